@@ -1,0 +1,84 @@
+import dataclasses
+import json
+
+import chex
+import jax
+import numpy as np
+import pytest
+
+from vqapc_jax.checkpoints import Checkpoint, load_checkpoint, save_checkpoint
+from vqapc_jax.encoding import encode_pieces
+from vqapc_jax.errors import InputError
+from vqapc_jax.features import FeatureConfig, Piece
+from vqapc_jax.model import ModelConfig, with_params
+from vqapc_jax.presets import Recipe
+from vqapc_jax.training import Trainer, TrainingConfig, code_usage
+
+MODEL = ModelConfig(
+    rnn_num_layers=2, rnn_hidden_size=16, codebook_size=16, code_dim=8, apply_vq=(False, True)
+)
+TRAINING = TrainingConfig(batch_size=8, learning_rate=0.01, steps=4, window_frames=30, n_future=2)
+
+
+def utterances():
+    """A cycle of eight patterns in noise: predictable, but not by copying the last frame."""
+    rng = np.random.default_rng(0)
+    patterns = rng.normal(size=(8, 80))
+    return [
+        (patterns[np.arange(n) % 8] + 0.1 * rng.normal(size=(n, 80))).astype(np.float32)
+        for n in (1, 9, 14, 20, 25, 28, 60)
+    ]
+
+
+def trained(config=TRAINING, until=None, **options):
+    trainer = Trainer(utterances(), MODEL, config, jax.random.key(0), **options)
+    return list(trainer.run(until)), trainer.state
+
+
+@pytest.mark.skipif(jax.default_backend() != "cpu", reason="needs several devices")
+def test_the_update_on_three_devices_equals_one_devices():
+    # Adam or clipping would hide a gradient of the wrong scale.
+    config = dataclasses.replace(
+        TRAINING, optimizer="sgd", learning_rate=1.0, clip_norm=1e6, diversity_weight=5.0
+    )
+    assert jax.local_device_count() == 3
+    (one_log, one), (three_log, three) = trained(config, device_count=1), trained(config)
+    chex.assert_trees_all_close(one.params, three.params, atol=1e-5)
+    np.testing.assert_allclose(one_log, three_log, rtol=1e-4)
+
+
+def test_it_learns_to_predict_and_uses_half_the_codebook():
+    log, state = trained(dataclasses.replace(TRAINING, steps=300), device_count=1)
+    assert [report.step for report in log] == list(range(1, 301))
+    assert log[-1].l1 < 0.35 * log[0].l1
+    frames = utterances()[-1]
+    (encoded,) = encode_pieces(
+        with_params(MODEL, state.params), [Piece("a", 0, frames, frames[:, 0])]
+    )
+    assert code_usage(np.bincount(encoded.codes)).codes_used >= 8
+
+
+def test_training_resumed_from_a_checkpoint_ends_where_unbroken_training_does(tmp_path):
+    recipe = Recipe(FeatureConfig(piece_s=3.0), MODEL, TRAINING)
+    save_checkpoint(tmp_path, Checkpoint(recipe, trained(until=2)[1]))
+    loaded = load_checkpoint(tmp_path)
+    assert (loaded.recipe, loaded.state.step) == (recipe, 2)
+    chex.assert_trees_all_equal(trained(state=loaded.state)[1], trained()[1])
+
+    metadata = tmp_path / "checkpoints/2/_CHECKPOINT_METADATA"
+    content = json.loads(metadata.read_text())
+    content["custom_metadata"]["version"] += 1
+    metadata.write_text(json.dumps(content))
+    with pytest.raises(InputError, match="needs a newer"):
+        load_checkpoint(tmp_path)
+
+
+def test_perplexity_is_the_effective_number_of_codes():
+    assert code_usage(np.array([5, 0, 5, 5])) == pytest.approx((3, 3.0))
+    assert code_usage(np.array([2, 1, 1])).perplexity == pytest.approx(2**1.5)
+
+
+def test_a_loss_that_is_not_finite_stops_training():
+    trainer = Trainer([np.full((40, 80), np.nan, np.float32)], MODEL, TRAINING, jax.random.key(0))
+    with pytest.raises(InputError, match="not finite at step 1"):
+        list(trainer.run())

@@ -1,0 +1,1 @@
+"""Audio to representations: features, the VQ-APC model, its training and its checkpoints."""

@@ -1,0 +1,105 @@
+"""The model's input: log-Mel frames in pieces of a few seconds, each normalised on its own."""
+
+import dataclasses
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Float32
+
+from vqapc_jax.log_mel import MEL_BINS, log_mel
+from vqapc_jax.settings import Config, setting
+from vqapc_jax.timebase import SHIFT_SAMPLES, WINDOW_SAMPLES, count_frames, to_frames
+from vqapc_jax.voicing import VOICING_SAMPLES, voicing
+
+_CONTEXT = (VOICING_SAMPLES - WINDOW_SAMPLES) // 2
+_BLOCK_FRAMES = 512
+# Kaldi works on 16-bit integers. At that scale its energy floor is far below any real signal.
+_KALDI_FULL_SCALE = 32768.0
+_DB_PER_NAT = 10 / np.log(10)
+# Each piece is floored this far under its peak, so that digital silence is no outlier.
+_DYNAMIC_RANGE_DB = 90.0
+_QUIET_FRAMES = 9
+
+
+@dataclasses.dataclass(frozen=True)
+class FeatureConfig(Config):
+    piece_s: float = setting(
+        10.0, "Longest piece that is normalised and encoded on its own.", at_least=1, at_most=60
+    )
+    cut_at_pauses: bool = setting(
+        True, "End a piece at a quiet moment. Otherwise cut every piece_s, as the thesis does."
+    )
+
+
+class Piece(NamedTuple):
+    recording: str
+    first_frame: int
+    log_mel: Float32[np.ndarray, "frames bins"]
+    voicing: Float32[np.ndarray, " frames"]
+
+    @property
+    def features(self) -> Float32[np.ndarray, "frames bins"]:
+        """Each bin at zero mean and unit variance."""
+        deviation = np.maximum(self.log_mel.std(axis=0), 0.01)
+        return (self.log_mel - self.log_mel.mean(axis=0)) / deviation
+
+
+def stream_pieces(
+    recording: str, blocks: Iterable[np.ndarray], config: FeatureConfig
+) -> Iterator[Piece]:
+    """Turn consecutive blocks of 16 kHz audio into pieces. Block sizes do not affect them."""
+    longest = to_frames(config.piece_s)
+    # Looking this far ahead keeps the last piece long enough to have usable statistics.
+    margin = longest // 4 if config.cut_at_pauses else 0
+    pending, first_frame = np.zeros((0, MEL_BINS + 1), np.float32), 0
+
+    def take() -> Piece:
+        nonlocal pending, first_frame
+        cut = min(longest, len(pending))
+        if config.cut_at_pauses and len(pending) > longest:
+            cut = _quietest(pending[:, :-1], longest // 2, min(longest, len(pending) - margin))
+        energies, voiced = pending[:cut, :-1], pending[:cut, -1].copy()
+        floor = energies.max() - np.float32(_DYNAMIC_RANGE_DB / _DB_PER_NAT)
+        piece = Piece(recording, first_frame, np.maximum(energies, floor), voiced)
+        pending, first_frame = pending[cut:], first_frame + cut
+        return piece
+
+    for frames in _stream_frames(blocks):
+        pending = np.concatenate([pending, frames])
+        while len(pending) > longest + margin:
+            yield take()
+    while len(pending):
+        yield take()
+
+
+@jax.jit
+def _analyse(samples: Array) -> Array:
+    return jnp.column_stack([log_mel(samples[_CONTEXT:-_CONTEXT]), voicing(samples)])
+
+
+def _stream_frames(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    """Rows of log-Mel energies and voicing. Every call has one shape, so it compiles once."""
+    advance = _BLOCK_FRAMES * SHIFT_SAMPLES
+    size = advance + VOICING_SAMPLES - SHIFT_SAMPLES
+    pending = np.zeros(_CONTEXT, np.float32)
+    for block in blocks:
+        pending = np.concatenate([pending, block * _KALDI_FULL_SCALE], dtype=np.float32)
+        while len(pending) >= size:
+            yield np.asarray(_analyse(pending[:size]))
+            pending = pending[advance:]
+    if frames := count_frames(len(pending) - _CONTEXT):
+        yield np.asarray(_analyse(np.pad(pending, (0, size - len(pending)))))[:frames]
+
+
+def level_db(log_mel: Float[np.ndarray, "frames bins"]) -> Float[np.ndarray, " frames"]:
+    """The total energy of the given bins."""
+    return np.float32(_DB_PER_NAT) * np.log(np.exp(log_mel).sum(axis=1))
+
+
+def _quietest(frames: np.ndarray, first: int, last: int) -> int:
+    reach = _QUIET_FRAMES // 2
+    levels = level_db(frames[first - reach : last + reach])
+    return first + int(np.convolve(levels, np.ones(_QUIET_FRAMES), "valid").argmin())

@@ -1,0 +1,65 @@
+"""Labelled stretches of a recording, which word discovery gives and listeners take."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+
+from vqapc_jax.errors import InputError
+
+WHOLE_SHARE = 0.75
+INTRUDER_SHARE = 0.25
+
+
+class Interval(NamedTuple):
+    """Times are seconds from the start of the original file."""
+
+    recording: str
+    start_s: float
+    end_s: float
+    label: str
+
+
+def parse_interval(recording: str, start: str, end: str, label: str, *, place: str) -> Interval:
+    """Build an interval from text fields. Errors begin with `place`, such as `file:line`."""
+    try:
+        start_s, end_s = float(start), float(end)
+    except ValueError:
+        raise InputError(f"{place}: times must be numbers, not {start!r} and {end!r}") from None
+    if not 0 <= start_s < end_s < math.inf:
+        raise InputError(f"{place}: times must satisfy 0 <= start < end, not {start} and {end}")
+    return Interval(recording, start_s, end_s, label)
+
+
+def by_recording(intervals: Iterable[Interval]) -> dict[str, list[Interval]]:
+    """Group intervals by recording, keeping their order."""
+    groups = defaultdict(list)
+    for interval in intervals:
+        groups[interval.recording].append(interval)
+    return dict(groups)
+
+
+def spans(intervals: Iterable[Interval]) -> Float[np.ndarray, "intervals 2"]:
+    """Starts and ends as an array."""
+    return np.array([(each.start_s, each.end_s) for each in intervals], float).reshape(-1, 2)
+
+
+class Timeline:
+    """Reference words, ready to be looked up by time."""
+
+    def __init__(self, words: Iterable[Interval]) -> None:
+        self._words = by_recording(words)
+        self._times = {name: spans(words) for name, words in self._words.items()}
+
+    def whole_word(self, segment: Interval) -> Interval | None:
+        """The word of which `segment` holds at least 75%, if it holds under 25% of every other."""
+        if segment.recording not in self._words:
+            return None
+        starts, ends = self._times[segment.recording].T
+        overlap = np.minimum(segment.end_s, ends) - np.maximum(segment.start_s, starts)
+        share = overlap / (ends - starts)
+        whole = share.max() >= WHOLE_SHARE and (share >= INTRUDER_SHARE).sum() == 1
+        return self._words[segment.recording][share.argmax()] if whole else None

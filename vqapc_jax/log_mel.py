@@ -1,0 +1,58 @@
+"""Kaldi's 80-bin log-Mel filterbank: 25 ms Hamming windows every 10 ms, without dither."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from vqapc_jax.errors import InputError
+from vqapc_jax.timebase import SAMPLE_RATE, SHIFT_SAMPLES, WINDOW_SAMPLES, count_frames
+
+MEL_BINS = 80
+
+_FFT_SIZE = 512
+_LOWEST_HZ = 20.0
+_PREEMPHASIS = 0.97
+
+
+def _mel_weights() -> Float[np.ndarray, "frequencies bins"]:
+    def mel(hertz: Any) -> Any:
+        return 1127.0 * np.log1p(hertz / 700.0)
+
+    centres, spacing = np.linspace(
+        mel(_LOWEST_HZ), mel(SAMPLE_RATE / 2), MEL_BINS + 2, retstep=True
+    )
+    positions = mel(np.fft.rfftfreq(_FFT_SIZE, 1 / SAMPLE_RATE))
+    return np.maximum(0.0, 1.0 - abs(positions[:, None] - centres[1:-1]) / spacing)
+
+
+def windows(
+    samples: Float[Array, " samples"], width: int = WINDOW_SAMPLES
+) -> Float[Array, "frames width"]:
+    """Every whole window of a 16 kHz signal, 10 ms apart."""
+    frames = count_frames(len(samples), width)
+    # Shifted views of the signal in rows of one shift are much faster than a gather.
+    spanned = -(-width // SHIFT_SAMPLES)
+    size = (frames + spanned - 1) * SHIFT_SAMPLES
+    rows = jnp.pad(samples[:size], (0, max(0, size - len(samples)))).reshape(-1, SHIFT_SAMPLES)
+    return jnp.hstack([rows[i : i + frames] for i in range(spanned)])[:, :width]
+
+
+@jax.jit
+def log_mel(samples: Float[Array | np.ndarray, " samples"]) -> Float[Array, "frames bins"]:
+    """Log-Mel energies of a 16 kHz mono signal, at whatever scale it is given."""
+    if samples.ndim != 1 or not jnp.issubdtype(samples.dtype, jnp.floating):
+        raise InputError(
+            f"samples must be a one-dimensional float array, not {samples.dtype}{samples.shape}"
+        )
+    frames = windows(jnp.asarray(samples, jnp.float32))
+    frames = frames - frames.mean(axis=1, keepdims=True)
+    previous = jnp.hstack([frames[:, :1], frames[:, :-1]])
+    frames = (frames - _PREEMPHASIS * previous) * np.hamming(WINDOW_SAMPLES).astype(np.float32)
+    spectrum = jnp.fft.rfft(frames, _FFT_SIZE)
+    power = spectrum.real**2 + spectrum.imag**2
+    # Accelerators would otherwise round the product to 10 bits or fewer.
+    energies = jnp.matmul(power, _mel_weights().astype(np.float32), precision="highest")
+    return jnp.log(jnp.maximum(energies, np.finfo(np.float32).eps))
