@@ -1,0 +1,1 @@
+"""Representations to words: units, word segmentation and its measures."""

@@ -1,0 +1,158 @@
+"""From a model's states to utterances of units."""
+
+import dataclasses
+import functools
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int
+
+from segmentation.speech import find_speech
+from segmentation.unit_dp import Units, segment_units
+from vqapc_jax.encoding import Encoded
+from vqapc_jax.errors import InputError
+from vqapc_jax.intervals import Interval
+from vqapc_jax.model import VQAPC
+from vqapc_jax.settings import Config, setting
+from vqapc_jax.timebase import boundary_seconds, to_frames
+
+_BATCH_FRAMES = 4096
+_CALIBRATION_FRAMES = 20_000
+_BISECTIONS = 14
+
+
+@dataclasses.dataclass(frozen=True)
+class UnitConfig(Config):
+    frame_cost: str = setting(
+        "centroid",
+        "Cost of giving a frame a code: squared distance to the mean state of the code's frames, "
+        "negative log-probability, or squared distance to the code's vector as in the thesis.",
+        choices=("centroid", "log_probability", "code_vector"),
+    )
+    unit_s: float = setting(0.25, "Mean unit duration that sets the penalty.", at_least=0.01)
+    penalty: float | None = setting(None, "Cost of each unit, in place of unit_s.", at_least=0)
+    min_unit_frames: int = setting(1, "Shortest unit.", at_least=1)
+    max_unit_frames: int = setting(100, "Longest unit.", at_least=1)
+    drop_pauses: bool = setting(True, "Leave out silence and steady noise. The thesis keeps them.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.max_unit_frames < 2 * self.min_unit_frames - 1:
+            raise InputError(
+                "max_unit_frames must be at least 2 * min_unit_frames - 1, "
+                "or some utterances could not be divided"
+            )
+
+
+class Utterance(NamedTuple):
+    """Unit i has `codes[i]` and runs from frame `edges[i]` of the recording to `edges[i + 1]`."""
+
+    recording: str
+    edges: Int[np.ndarray, " units_plus_one"]
+    codes: Int[np.ndarray, " units"]
+
+    def interval(self, first: int, end: int, label: object) -> Interval:
+        """The time that units `first:end` take."""
+        start_s, end_s = (boundary_seconds(int(self.edges[index])) for index in (first, end))
+        return Interval(self.recording, start_s, end_s, str(label))
+
+
+class _Scorer(NamedTuple):
+    """Every cost is `hidden @ kernel + bias`, plus a term that all codes of a frame share."""
+
+    kernel: Float[np.ndarray, "size codes"]
+    bias: Float[np.ndarray, " codes"]
+
+
+def _scorer(model: VQAPC, encoded: Sequence[Encoded], frame_cost: str) -> _Scorer:
+    quantiser, config = model.quantisers[-1], model.config
+    if frame_cost == "log_probability":
+        return _Scorer(
+            -np.asarray(quantiser.logits.kernel[...]), -np.asarray(quantiser.logits.bias[...])
+        )
+    if frame_cost == "code_vector":
+        if config.code_dim != config.rnn_hidden_size:
+            raise InputError("frame_cost=code_vector needs code_dim to equal rnn_hidden_size")
+        centres = np.asarray(quantiser.codebook[...])
+        return _Scorer(-2 * centres.T, (centres**2).sum(axis=1))
+    sums, counts = np.zeros((config.codebook_size, config.rnn_hidden_size)), 0.0
+    for each in encoded:
+        chosen = np.eye(config.codebook_size, dtype=np.float32)[each.codes]
+        sums, counts = sums + chosen.T @ each.hidden, counts + chosen.sum(axis=0)
+    centres = (sums / np.maximum(counts, 1)[:, None]).astype(np.float32)
+    return _Scorer(-2 * centres.T, np.where(counts, (centres**2).sum(axis=1), np.inf))
+
+
+@jax.jit(static_argnames="config")
+def _split_batch(
+    hidden: Array, lengths: Array, scorer: _Scorer, penalty: Array, config: UnitConfig
+) -> Units:
+    costs = jnp.matmul(hidden, scorer.kernel, precision="highest") + scorer.bias
+    limits = {"min_frames": config.min_unit_frames, "max_frames": config.max_unit_frames}
+    return segment_units(costs, lengths, penalty, **limits)
+
+
+def _split(
+    stretches: Sequence[np.ndarray], scorer: _Scorer, config: UnitConfig, penalty: float
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Each stretch's unit starts and codes. Padding to powers of four keeps compilations few."""
+    buckets = defaultdict(list)
+    for index, stretch in enumerate(stretches):
+        buckets[max(64, 4 ** int(np.ceil(np.log2(len(stretch)) / 2)))].append(index)
+    results = {}
+    for frames, members in buckets.items():
+        rows = max(1, _BATCH_FRAMES // frames)
+        for first in range(0, len(members), rows):
+            batch = members[first : first + rows]
+            hidden = np.zeros((rows, frames, len(scorer.kernel)), np.float32)
+            lengths = np.zeros(rows, np.int32)
+            for row, index in enumerate(batch):
+                lengths[row] = len(stretches[index])
+                hidden[row, : lengths[row]] = stretches[index]
+            units = jax.device_get(_split_batch(hidden, lengths, scorer, penalty, config))
+            for row, index in enumerate(batch):
+                starts = np.flatnonzero(units.starts[row])
+                results[index] = starts, units.codes[row, starts]
+    return [results[index] for index in range(len(stretches))]
+
+
+def _calibrate(split: Callable[..., list], stretches: Sequence[np.ndarray], unit_s: float) -> float:
+    """Bisect for the penalty that gives `unit_s`, since each model has its own scale of costs."""
+    sample = stretches[:: max(1, sum(map(len, stretches)) // _CALIBRATION_FRAMES)]
+    wanted = sum(map(len, sample)) / to_frames(unit_s)
+    low, high = 1e-4, 1e6
+    for _ in range(_BISECTIONS):
+        middle = (low * high) ** 0.5
+        units = sum(len(starts) for starts, _ in split(sample, penalty=middle))
+        low, high = (middle, high) if units > wanted else (low, middle)
+    return high
+
+
+def find_units(
+    model: VQAPC, encoded: Sequence[Encoded], config: UnitConfig = UnitConfig()
+) -> tuple[list[Utterance], float]:
+    """Divide each stretch of speech into units. Also returns the penalty that was used."""
+    places, stretches = [], []
+    for piece, hidden, _ in encoded:
+        for start, end in find_speech(piece) if config.drop_pauses else [(0, len(hidden))]:
+            if end - start >= config.min_unit_frames:
+                places.append((piece.recording, piece.first_frame + start, end - start))
+                stretches.append(hidden[start:end])
+    if not stretches:
+        return [], config.penalty or 0.0
+    split = functools.partial(
+        _split, scorer=_scorer(model, encoded, config.frame_cost), config=config
+    )
+    penalty = (
+        _calibrate(split, stretches, config.unit_s) if config.penalty is None else config.penalty
+    )
+    return [
+        Utterance(recording, first + np.append(starts, length), codes)
+        for (recording, first, length), (starts, codes) in zip(
+            places, split(stretches, penalty=penalty), strict=True
+        )
+    ], penalty
