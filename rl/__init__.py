@@ -1,0 +1,1 @@
+"""Words to meanings: listeners, the environment, agents and sweeps."""

@@ -1,0 +1,120 @@
+"""The thesis's DQN (section 5.2.2): epsilon-greedy actions, replay, and a target network.
+
+States are few, so the trunk runs once for each state instead of once for each row of a batch, and
+the target network is kept as its value of each state. The gradient is the same.
+"""
+
+import dataclasses
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Float, Int, Key
+
+from rl.environment import Transition
+from rl.q_network import Params, QNetwork
+from vqapc_jax.errors import InputError
+from vqapc_jax.settings import Config, setting, traced
+
+
+@traced(static=("batch_size", "replay_size"))
+@dataclasses.dataclass(frozen=True)
+class DQNConfig(Config):
+    """The defaults are the thesis's Table 6 and its code."""
+
+    batch_size: int = setting(128, "Transitions in each update.", at_least=1)
+    replay_size: int = setting(10_000, "Transitions kept for replay.", at_least=1)
+    gamma: float = setting(0.5, "Discount factor.", at_least=0, at_most=1)
+    eps_start: float = setting(0.9, "First chance of a random action.", at_least=0, at_most=1)
+    eps_end: float = setting(0.05, "Final chance of a random action.", at_least=0, at_most=1)
+    eps_decay: float = setting(200.0, "Time constant of that chance, in actions.", above=0)
+    target_update: int = setting(10, "Episodes between copies to the target network.", at_least=1)
+    learning_rate: float = setting(0.01, "Adam's learning rate.", at_least=0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.replay_size < self.batch_size:
+            raise InputError(f"replay_size must be at least the batch size, {self.batch_size}")
+
+
+class Memory(NamedTuple):
+    """Everything in the agent that changes."""
+
+    params: Params
+    adam: optax.ScaleByAdamState
+    target_values: Float[Array, " states"]  # the target network's best value of each state
+    replay: Float[Array, "capacity 4"]  # state, action, reward, next state or -1 at the end
+    steps: Int[Array, ""]
+
+
+def _rows(table: Array, indices: Array) -> Array:
+    return table.at[indices].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
+class DQN(NamedTuple):
+    """One run's agent. Outputs from `actions` on are padding, and are never used."""
+
+    config: DQNConfig
+    network: QNetwork
+    observations: Float[Array, "states features"]
+    actions: Int[Array, ""]
+
+    def initial_memory(self, key: Key[Array, ""], outputs: int) -> Memory:
+        params = self.network.initial_params(key, self.observations, outputs)
+        return Memory(
+            params,
+            optax.scale_by_adam().init(params),
+            self.state_values(params),
+            jnp.zeros((self.config.replay_size, 4)),
+            jnp.zeros((), jnp.int32),
+        )
+
+    def _q_values(self, head: Array, embedded: Array) -> Array:
+        return jnp.where(jnp.arange(len(head)) < self.actions, jnp.inner(embedded, head), -jnp.inf)
+
+    def state_values(self, params: Params) -> Float[Array, " states"]:
+        embedded = self.network.embed(params.trunk, self.observations)
+        return self._q_values(params.head, embedded).max(axis=1)
+
+    def step(
+        self,
+        memory: Memory,
+        state: Int[Array, ""],
+        draws: Float[Array, " batch_plus_two"],
+        take: Callable[[Array], Transition],
+    ) -> tuple[Memory, Int[Array, ""], Transition]:
+        """Choose an action, `take` it, and learn from one batch. `draws` are uniform on [0, 1)."""
+        config, params = self.config, memory.params
+        embedded, to_trunk = jax.vjp(
+            lambda w: self.network.embed(w, self.observations), params.trunk
+        )
+
+        decay = jnp.exp(-memory.steps / config.eps_decay)
+        explore = draws[0] < config.eps_end + (config.eps_start - config.eps_end) * decay
+        greedy = self._q_values(params.head, embedded[state]).argmax()
+        action = jnp.where(explore, (draws[1] * self.actions).astype(greedy.dtype), greedy)
+        result = take(action)
+
+        row = [state, action, result.reward, jnp.where(result.done, -1, result.state)]
+        replay = memory.replay.at[memory.steps % config.replay_size].set(jnp.array(row, float))
+        steps = memory.steps + 1
+        batch = _rows(replay, (draws[2:] * jnp.minimum(steps, config.replay_size)).astype(int))
+        states, actions, _, following = batch.T.astype(int)
+        future = _rows(jnp.pad(memory.target_values, (1, 0)), following + 1)
+        targets = batch[:, 2] + config.gamma * future
+
+        # Until a batch is stored the gradient is zero and Adam's clock stands, so nothing moves.
+        ready = steps >= config.batch_size
+
+        def loss(embedded: Array, head: Array) -> Array:
+            values = (_rows(embedded, states) * _rows(head, actions)).sum(axis=1)
+            return optax.huber_loss(values, targets).mean() * ready
+
+        d_embedded, d_head = jax.grad(loss, (0, 1))(embedded, params.head)
+        gradient = jax.tree.map(lambda g: g.clip(-1, 1), Params(to_trunk(d_embedded)[0], d_head))
+        direction, adam = optax.scale_by_adam().update(gradient, memory.adam)
+        params = jax.tree.map(lambda p, d: p - config.learning_rate * d, params, direction)
+        adam = adam._replace(count=adam.count * ready)
+        return Memory(params, adam, memory.target_values, replay, steps), action, result

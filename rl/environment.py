@@ -1,0 +1,88 @@
+"""The task of saying a sequence of words in order, as pure JAX functions (thesis section 5.2.2)."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int
+
+from rl.task import Task
+from vqapc_jax.errors import InputError
+
+ENVIRONMENTS = ("standard", "thesis")
+NO_WORD = -1
+REWARD, PENALTY = 1.0, -10.0
+
+
+class Transition(NamedTuple):
+    state: Int[Array, ""]
+    reward: Float[Array, ""]
+    done: Bool[Array, ""]
+
+
+class Environment(Protocol):
+    """A pytree with numbered states and actions. Episodes start in state 0."""
+
+    @property
+    def observations(self) -> Float[Array | np.ndarray, "states features"]: ...
+
+    @property
+    def actions(self) -> int: ...
+
+    def step(
+        self, state: Int[Array, ""], action: Int[Array, ""], chance: Float[Array, ""]
+    ) -> Transition: ...
+
+
+class SpeakingEnvironment(NamedTuple):
+    """The state is the number of words said so far, and starts at 0."""
+
+    observations: Float[Array | np.ndarray, "states features"]  # what the agent sees of each state
+    wanted: Int[Array | np.ndarray, " states"]  # the word that leaves each state
+    rewards: Float[Array | np.ndarray, " states"]  # for saying it
+    words: Int[Array | np.ndarray, " actions"]  # what each action is heard as, or NO_WORD
+    first_word_chance: Float[Array | np.ndarray, ""]  # that any action is heard as the first word
+
+    @property
+    def actions(self) -> int:
+        return len(self.words)
+
+    def step(
+        self, state: Int[Array, ""], action: Int[Array, ""], chance: Float[Array, ""]
+    ) -> Transition:
+        """Take an action. `chance` is uniform on [0, 1) and decides everything random."""
+        wanted, rewards, words = map(jnp.asarray, (self.wanted, self.rewards, self.words))
+        heard = jnp.where(chance < self.first_word_chance, wanted[0], words[action])
+        right = heard == wanted[state]
+        done = right & (state == len(wanted) - 1)
+        following = jnp.where(done, state, state + right)
+        return Transition(following, jnp.where(right, rewards[state], PENALTY), done)
+
+
+def make_environment(name: str, task: Task, heard: Sequence[str]) -> SpeakingEnvironment:
+    """An environment with one action for each of `heard`. Words outside the task are unknown.
+
+    `standard` follows the thesis's text. `thesis` follows its code, where an unknown word and one
+    action in ten are heard as the first word, and saying the first word changes nothing visible.
+    """
+    if name not in ENVIRONMENTS:
+        raise InputError(f"environment must be one of {', '.join(ENVIRONMENTS)}, not {name!r}")
+    if missing := task.missing_from(heard):
+        raise InputError(f"no action is heard as {', '.join(missing)}, so the task cannot be done")
+    numbers = {word: number for number, word in enumerate(task.vocabulary)}
+    thesis, states = name == "thesis", len(task.words)
+    # Slot i is 0 until word i is said, and then holds its position, counted from 0 or from 1.
+    said = np.tri(states, k=-1, dtype=np.float32) * (
+        np.arange(states, dtype=np.float32) + (not thesis)
+    )
+    rewards = np.full(states, REWARD, np.float32)
+    if thesis:
+        rewards[0] = PENALTY
+    return SpeakingEnvironment(
+        observations=said,
+        wanted=np.array([numbers[word] for word in task.words], np.int32),
+        rewards=rewards,
+        words=np.array([numbers.get(word, 0 if thesis else NO_WORD) for word in heard], np.int32),
+        first_word_chance=np.array(0.1 if thesis else 0.0, np.float32),
+    )

@@ -1,0 +1,134 @@
+"""The jitted program: runs side by side in lanes, each going through all its episodes."""
+
+import dataclasses
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Int
+
+from rl.dqn import DQN, DQNConfig, Memory
+from rl.environment import Environment
+from rl.q_network import QNetwork
+from vqapc_jax.settings import Config, setting
+
+# Random numbers are drawn for this many steps at once. Runs start on a block's edge, so their
+# numbers depend on nothing but seed and step.
+_BLOCK_STEPS = 32
+
+
+@dataclasses.dataclass(frozen=True)
+class EpisodeConfig(Config):
+    episodes: int = setting(50, "Episodes in each run.", at_least=1, at_most=100_000)
+    max_steps: int = setting(
+        100_000, "Actions after which an episode ends unfinished.", at_least=1, below=2**31
+    )
+
+
+class Job(NamedTuple):
+    """What differs between runs. All of it is traced."""
+
+    environment: Environment
+    actions: Any
+    agent: DQNConfig
+    seed: Any
+
+
+class Record(NamedTuple):
+    steps: Int[Array, "*runs episodes"]
+    finished: Bool[Array, "*runs episodes"]  # false where `max_steps` ended the episode
+    spoken: Int[Array, "*runs states"]  # the last action that led out of each state, or -1
+
+
+class Lane(NamedTuple):
+    job: Job
+    memory: Memory
+    record: Record
+    state: Int[Array, ""]
+    episode: Int[Array, ""]
+    episode_steps: Int[Array, ""]
+
+
+def select(chosen: Bool[Array, " lanes"], new: Lane, old: Lane) -> Lane:
+    return jax.vmap(lambda c, n, o: jax.tree.map(lambda a, b: jnp.where(c, a, b), n, o))(
+        chosen, new, old
+    )
+
+
+class Program(NamedTuple):
+    """What runs must share in order to be compiled once. Methods take a leading axis of lanes."""
+
+    config: EpisodeConfig
+    network: QNetwork
+    outputs: int
+
+    def _agent(self, job: Job) -> DQN:
+        return DQN(job.agent, self.network, jnp.asarray(job.environment.observations), job.actions)
+
+    def _start(self, job: Job) -> Lane:
+        key = jax.random.fold_in(jax.random.key(job.seed), 0)
+        zero, episodes = jnp.zeros((), jnp.int32), self.config.episodes
+        spoken = jnp.full(len(job.environment.observations), -1, jnp.int32)
+        record = Record(jnp.zeros(episodes, jnp.int32), jnp.zeros(episodes, bool), spoken)
+        return Lane(
+            job, self._agent(job).initial_memory(key, self.outputs), record, zero, zero, zero
+        )
+
+    def _draws(self, lane: Lane) -> Array:
+        key = jax.random.fold_in(jax.random.key(lane.job.seed), lane.memory.steps + 1)
+        return jax.random.uniform(key, (_BLOCK_STEPS, lane.job.agent.batch_size + 3))
+
+    def _step(self, lane: Lane, draws: Array) -> tuple[Lane, Array]:
+        """Also says whether the target network is due. A finished run goes on, unrecorded."""
+        job, record, state, episode = lane.job, lane.record, lane.state, lane.episode
+        memory, action, result = self._agent(job).step(
+            lane.memory,
+            state,
+            draws[1:],
+            lambda action: job.environment.step(state, action, draws[0]),
+        )
+        steps = lane.episode_steps + 1
+        over = result.done | (steps >= self.config.max_steps)
+        moved = (result.done | (result.state != state)) & (episode < self.config.episodes)
+        record = Record(
+            record.steps.at[episode].set(steps, mode="drop"),
+            record.finished.at[episode].set(result.done, mode="drop"),
+            jnp.where(moved & (jnp.arange(len(record.spoken)) == state), action, record.spoken),
+        )
+        due = over & (episode % job.agent.target_update == 0)
+        return Lane(job, memory, record, result.state * ~over, episode + over, steps * ~over), due
+
+    def _step_all(self, lanes: Lane, draws: Array) -> tuple[Lane, None]:
+        lanes, due = jax.vmap(self._step)(lanes, draws)
+        targets = lanes.memory.target_values
+
+        def copied() -> Array:
+            values = jax.vmap(lambda lane: self._agent(lane.job).state_values(lane.memory.params))
+            return jnp.where(due[:, None], values(lanes), targets)
+
+        # Inside `vmap` both branches would run at every step.
+        memory = lanes.memory._replace(
+            target_values=jax.lax.cond(due.any(), copied, lambda: targets)
+        )
+        return lanes._replace(memory=memory), None
+
+    def start(self, jobs: Job) -> Lane:
+        return jax.vmap(self._start)(jobs)
+
+    def advance(
+        self, lanes: Lane, jobs: Job, fresh: Bool[Array, " lanes"], blocks: Int[Array, ""]
+    ) -> Lane:
+        """Start `jobs` in the `fresh` lanes, then go on until a run finishes or `blocks` pass."""
+        lanes = select(fresh, self.start(jobs), lanes)
+        running = lanes.episode < self.config.episodes
+
+        def go_on(carry: tuple[Lane, Array]) -> Array:
+            lanes, block = carry
+            return (block < blocks) & ~(running & (lanes.episode >= self.config.episodes)).any()
+
+        def run_block(carry: tuple[Lane, Array]) -> tuple[Lane, Array]:
+            lanes, block = carry
+            draws = jax.vmap(self._draws, out_axes=1)(lanes)
+            return jax.lax.scan(self._step_all, lanes, draws)[0], block + 1
+
+        return jax.lax.while_loop(go_on, run_block, (lanes, jnp.zeros((), jnp.int32)))[0]

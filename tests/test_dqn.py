@@ -1,0 +1,130 @@
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from flax import nnx
+
+from rl.dqn import DQN, DQNConfig
+from rl.environment import Transition, make_environment
+from rl.lanes import EpisodeConfig
+from rl.q_network import QNetwork, ThesisTrunk
+from rl.sweep import Run, sweep
+from rl.task import Task
+
+SHORT = Task(("a", "b", "c"))
+
+
+def play(environment, config, draws):
+    """Yield the memory before and after each step, and what happened in it."""
+    agent = DQN(
+        config, QNetwork(), jnp.asarray(environment.observations), jnp.asarray(environment.actions)
+    )
+    step = jax.jit(lambda m, s, d: agent.step(m, s, d, lambda a: environment.step(s, a, d[0])))
+    memory, state = agent.initial_memory(jax.random.key(0), environment.actions), jnp.asarray(0)
+    for row in draws:
+        after, action, result = step(memory, state, row)
+        yield agent, memory, after, (int(state), int(action), *(part.item() for part in result))
+        memory, state = after, result.state * ~result.done
+
+
+def test_actions_and_updates_equal_a_plain_pytorch_dqn():
+    torch = pytest.importorskip("torch")
+    environment = make_environment("standard", SHORT, ["a", "", "b", "c", "a"])
+    config = DQNConfig(batch_size=8, replay_size=20, eps_decay=30.0)
+    draws = np.random.default_rng(0).random((60, 10), np.float32)
+    observations, replay, endings = torch.tensor(environment.observations), {}, 0
+
+    def network(params):
+        layers = jax.tree.leaves(nnx.state(ThesisTrunk(3, rngs=nnx.Rngs(0))))
+        flat = np.split(np.array(params.trunk), np.cumsum([layer.size for layer in layers])[:-1])
+        arrays = [part.reshape(layer.shape).T for part, layer in zip(flat, layers, strict=True)]
+        arrays += [np.array(params.head[:, -1]), np.array(params.head[:, :-1])]
+        return [torch.tensor(array, requires_grad=True) for array in arrays]
+
+    def q(weights, x):
+        for index in range(0, 8, 2):
+            x = torch.nn.functional.linear(
+                x.relu() if index else x, weights[index + 1], weights[index]
+            )
+        return x
+
+    for count, (_, before, after, seen) in enumerate(play(environment, config, draws)):
+        if not count:
+            policy, target = network(before.params), network(before.params)
+            adam = torch.optim.Adam(policy, lr=0.01)
+        explore = draws[count, 0] < 0.05 + 0.85 * np.exp(-count / 30)
+        assert seen[1] == (
+            int(draws[count, 1] * 5) if explore else q(policy, observations[seen[0]]).argmax()
+        )
+        replay[count % 20], endings = seen, endings + seen[-1]
+        if len(replay) >= 8:
+            batch = [replay[int(draw * len(replay))] for draw in draws[count, 2:]]
+            state, action, following, reward, done = map(torch.tensor, zip(*batch, strict=True))
+            wanted = (
+                reward + 0.5 * q(target, observations[following]).max(1).values.detach() * ~done
+            )
+            adam.zero_grad()
+            torch.nn.functional.smooth_l1_loss(
+                q(policy, observations[state])[range(8), action], wanted
+            ).backward()
+            torch.nn.utils.clip_grad_value_(policy, 1)
+            adam.step()
+        torch.testing.assert_close(network(after.params), policy, atol=2e-4, rtol=0)
+    assert endings
+
+
+class Bandit(NamedTuple):
+    """One state, in which every action ends the episode. Its Q-values are its rewards."""
+
+    observations = np.ones((1, 1), np.float32)
+    actions = 3
+
+    def step(self, state, action, chance):
+        return Transition(state, jnp.array([-2.0, 3.0, 0.5])[action], jnp.asarray(True))
+
+
+def test_q_values_of_a_probe_environment_are_learnt():
+    config = DQNConfig(batch_size=16, eps_end=0.9)
+    *_, (agent, _, memory, _) = play(
+        Bandit(), config, np.random.default_rng(0).random((400, 18), np.float32)
+    )
+    values = agent.network.embed(memory.params.trunk, agent.observations) @ memory.params.head.T
+    np.testing.assert_allclose(values, [[-2, 3, 0.5]], atol=0.05)
+
+
+def runs(actions, seeds, **agent):
+    environment = make_environment("standard", SHORT, SHORT.simulate(actions, 6, seed=0))
+    return [Run(environment, seed, DQNConfig(batch_size=16, **agent)) for seed in seeds]
+
+
+def test_seeds_differ_repeat_and_learn():
+    first, again = (sweep(runs(12, range(6)), EpisodeConfig(30)) for _ in range(2))
+    np.testing.assert_array_equal(first.steps, again.steps)
+    assert len(np.unique(first.steps, axis=0)) == 6
+    assert first.finished.all() and first.steps[:, -5:].mean() < 0.6 * first.steps[:, :5].mean()
+    heard = SHORT.simulate(12, 6, seed=0)
+    assert {tuple(heard[action] for action in row) for row in first.spoken} == {SHORT.words}
+
+
+def test_a_runs_random_numbers_depend_on_its_seed_alone():
+    # With learning off, rounding cannot grow into different actions.
+    config, wanted = EpisodeConfig(5), runs(12, [7], learning_rate=0.0)
+    others = runs(40, range(4)) + runs(7, range(3), gamma=0.9)
+    together = sweep(others[:5] + wanted + others[5:], config, lanes=3)
+    np.testing.assert_array_equal(together.steps[5], sweep(wanted, config).steps[0])
+    assert together.spoken[-2:].max() < 7
+
+
+def test_the_step_cap_ends_an_episode_and_says_so():
+    record = sweep(runs(40, range(4)), EpisodeConfig(5, max_steps=30))
+    assert (record.steps[~record.finished] == 30).all() and record.steps.max() == 30
+    assert record.finished.any() and not record.finished.all()
+
+
+@pytest.mark.parametrize(("actions", "valid", "published"), [(200, 200, 38.78), (500, 200, 68.80)])
+def test_the_thesiss_means_are_reproduced(actions, valid, published):
+    environment = make_environment("thesis", Task(), Task().simulate(actions, valid, seed=0))
+    record = sweep([Run(environment, seed) for seed in range(40)])
+    assert record.steps.mean() == pytest.approx(published, rel=0.2)

@@ -1,0 +1,67 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from rl.environment import make_environment
+from rl.heard import Heard, read_heard, write_heard
+from rl.task import DIGITS, Task
+from vqapc_jax.errors import InputError
+from vqapc_jax.intervals import Interval
+
+UNKNOWN = 10
+
+
+def step(environment, state, action, chance=0.5):
+    return tuple(
+        part.item()
+        for part in jax.jit(environment.step)(*map(jnp.asarray, (state, action, chance)))
+    )
+
+
+def test_standard_follows_the_thesiss_text():
+    environment = make_environment("standard", Task(), [*DIGITS, ""])
+    assert step(environment, 0, 0) == (1, 1, False)
+    assert step(environment, 0, UNKNOWN) == step(environment, 0, 4, chance=0.0) == (0, -10, False)
+    assert step(environment, 9, 9)[1:] == (1, True)
+    assert len(np.unique(environment.observations, axis=0)) == 10
+
+
+def test_thesis_has_the_three_quirks_of_its_code():
+    environment = make_environment("thesis", Task(), [*DIGITS, ""])
+    assert step(environment, 0, UNKNOWN) == step(environment, 0, 0) == (1, -10, False)
+    assert step(environment, 0, 4, chance=0.09) == (1, -10, False)
+    assert step(environment, 4, 4, chance=0.09) == (4, -10, False)
+    assert step(environment, 4, 4, chance=0.11) == (5, 1, False)
+    assert not environment.observations[:2].any()
+    assert environment.observations[4].tolist() == [0, 1, 2, 3, 0, 0, 0, 0, 0, 0]
+
+
+def test_a_task_may_repeat_words_in_any_letter_case():
+    environment = make_environment("standard", Task(("Go", "stop", "GO")), ["stop", "go"])
+    assert [step(environment, state, 1)[1] for state in range(3)] == [1, -10, 1]
+
+
+def test_a_task_that_cannot_be_done_names_the_missing_words():
+    with pytest.raises(InputError, match="heard as three, nine"):
+        make_environment("standard", Task(), [w for w in DIGITS if w not in ("three", "nine")])
+
+
+def test_simulated_actions_share_the_valid_words_equally_and_differ_by_seed():
+    heard = Task().simulate(50, 20, seed=0)
+    assert [heard.count(word) for word in (*DIGITS, "")] == [2] * 10 + [30]
+    assert heard != Task().simulate(50, 20, seed=1)
+
+
+def test_a_task_word_is_preferred_to_its_homophone():
+    task = Task(("two", "too"))
+    assert [task.match(text) for text in ("too", "Too.", "2", "")] == ["too", "too", "two", ""]
+
+
+def test_heard_round_trip(tmp_path):
+    rows = [
+        Heard(Interval('a "b"\tc é', 0.5, 1.0, "3"), "one"),
+        Heard(Interval("d", 1.0, 2.0, "4"), ""),
+    ]
+    write_heard(tmp_path / "heard.tsv", rows)
+    assert read_heard(tmp_path / "heard.tsv") == rows
