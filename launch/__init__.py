@@ -1,0 +1,1 @@
+"""Flags to files: one absl program for each command, and the report."""

@@ -1,0 +1,91 @@
+"""Shuffle clips of words and of noise into one recording (thesis section 5.1).
+
+Writes recording.flac and recording.wrd, whose times are model-labelled by forced alignment.
+"""
+
+import dataclasses
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from launch.command import Command, CommonFlags
+from launch.flags import Flags, Group, required
+from launch.progress import bar
+from launch.run_folder import Plan, open_run
+from rl.listeners.sphinx import SphinxAligner
+from rl.task import DIGITS
+from segmentation.wrd import write_wrd
+from vqapc_jax.audio import encode_audio, read_audio
+from vqapc_jax.compose import WordClip, compose, noise_clips
+from vqapc_jax.corpus import find_recordings
+from vqapc_jax.errors import InputError
+from vqapc_jax.files import write_bytes
+from vqapc_jax.settings import Config, setting
+from vqapc_jax.timebase import SAMPLE_RATE
+
+_NOISE_FOLDER = "_background_noise_"
+
+
+@dataclasses.dataclass(frozen=True)
+class ClipFlags(Config):
+    clips: Path | None = setting(None, "A Speech Commands folder, with one folder for each word.")
+    words: tuple[str, ...] = setting(DIGITS, "The words to use.")
+    per_word: int = setting(50, "Clips of each word.", at_least=1)
+    noises: int | None = setting(None, "Stretches of noise. Unset, one for ten words.", at_least=0)
+
+
+def _choose(folder: Path, count: int, rng: np.random.Generator) -> list[Path]:
+    paths = [clip.path for clip in find_recordings(folder) if clip.duration_s]
+    if len(paths) < count:
+        raise InputError(f"{folder}: holds {len(paths)} clips, and --per_word is {count}")
+    return [paths[index] for index in rng.choice(len(paths), count, replace=False)]
+
+
+def main(flags: Flags) -> None:
+    common, options = flags.get(CommonFlags), flags.get(ClipFlags)
+    folder, rng = required(options.clips, "clips"), np.random.default_rng(common.seed)
+    if any(len(word.split()) != 1 for word in options.words):
+        raise InputError("--words must be single words between commas")
+    chosen = {
+        path: word
+        for word in dict.fromkeys(options.words)
+        for path in _choose(folder / word, options.per_word, rng)
+    }
+    noises = len(chosen) // 10 if options.noises is None else options.noises
+    noise = [each.path for each in find_recordings(folder / _NOISE_FOLDER)] if noises else []
+    inputs = {"clips": {path.relative_to(folder).as_posix(): path for path in [*chosen, *noise]}}
+
+    outputs = ["recording.flac", "recording.wrd"]
+    with open_run(common, Plan("make_recording", {"clips": options}, inputs, outputs)) as run:
+        clips = noise_clips([read_audio(path) for path in noise], noises, rng) if noises else []
+        aligner, unaligned = SphinxAligner(), 0
+        with bar("Aligning", len(chosen), "clip", iterable=chosen.items()) as progress:
+            for path, word in progress:
+                samples = read_audio(path)
+                span = aligner.locate(word, samples)
+                unaligned += span is None
+                clips.append(WordClip(samples, word, *(span or (0.0, len(samples) / SAMPLE_RATE))))
+        samples, words = compose("recording", clips, rng)
+        write_bytes(run.path / "recording.flac", encode_audio(samples, "FLAC"))
+        write_wrd(run.path / "recording.wrd", words)
+        seconds = len(samples) / SAMPLE_RATE
+        run.metrics |= {
+            "audio_s": seconds,
+            "words": len(words),
+            "noises": noises,
+            "unaligned": unaligned,
+        }
+    print(
+        f"Wrote {len(words)} words and {noises} noises, {seconds:.0f} s, to {run.path / outputs[0]}"
+    )
+    if unaligned:
+        print(
+            f"{unaligned} words could not be aligned, and their times are those of the whole clip"
+        )
+
+
+COMMAND = Command("make_recording", __doc__, [Group(ClipFlags)], main)
+
+if __name__ == "__main__":
+    COMMAND.launch(sys.argv[1:])

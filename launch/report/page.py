@@ -1,0 +1,111 @@
+"""Filling the report's template."""
+
+import base64
+import functools
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+import numpy as np
+
+from launch.report.figures import learning_curve_svg, spectrogram_jpeg
+from rl.heard import Heard
+from rl.lanes import Record
+from rl.task import Task
+from vqapc_jax.audio import encode_audio
+from vqapc_jax.corpus import Recording, read_segments
+from vqapc_jax.features import Piece
+from vqapc_jax.files import write_text
+from vqapc_jax.intervals import Interval
+from vqapc_jax.timebase import SAMPLE_RATE, boundary_seconds
+
+_PIECES_SHOWN = 4
+_EXAMPLES = 8
+_GAP = np.zeros(SAMPLE_RATE // 4, np.float32)
+
+
+class Findings(NamedTuple):
+    title: str
+    recordings: Sequence[Recording]
+    pieces: Sequence[Piece]
+    heard: Sequence[Heard]
+    reference: Sequence[Interval] | None
+    task: Task
+    record: Record | None  # absent when the task cannot be done
+
+
+def _data_url(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def _spread(items: Sequence[Any]) -> list[Any]:
+    """A few examples from the whole length of the recording."""
+    return list(items[:: max(1, len(items) // _EXAMPLES)][:_EXAMPLES])
+
+
+def _strip(piece: Piece, findings: Findings, longest: int) -> dict[str, Any]:
+    """One row of the spectrogram, with what lies in it placed in percent of its width."""
+    start, end = (boundary_seconds(piece.first_frame + frame) for frame in (0, len(piece.log_mel)))
+
+    def placed(intervals: Sequence[Interval]) -> list[tuple]:
+        return [
+            (
+                index,
+                *(
+                    100
+                    * np.diff([start, max(each.start_s, start), min(each.end_s, end)])
+                    / (end - start)
+                ),
+            )
+            for index, each in enumerate(intervals)
+            if each.recording == piece.recording and each.start_s < end and each.end_s > start
+        ]
+
+    return {
+        "caption": f"{piece.recording}, {start:.1f} to {end:.1f} s",
+        "width": 100 * len(piece.log_mel) / longest,
+        "image": _data_url("image/jpeg", spectrogram_jpeg(piece.log_mel)),
+        "segments": placed([row.segment for row in findings.heard]),
+        "reference": placed(findings.reference or []),
+    }
+
+
+def write_report(path: Path, findings: Findings, metrics: Mapping[str, Any]) -> None:
+    def sound(*actions: int) -> str:
+        """The segments one after another, at equal loudness."""
+        segments = [findings.heard[action].segment for action in actions]
+        clips = read_segments(findings.recordings, segments)
+        parts = [part for c in clips for part in (0.7 * c / abs(c).max(initial=1e-6), _GAP)]
+        return _data_url("audio/mpeg", encode_audio(np.concatenate(parts), "MP3"))
+
+    pieces = findings.pieces[:_PIECES_SHOWN]
+    longest = max((len(piece.log_mel) for piece in pieces), default=0)
+    by_word: dict[str, list[int]] = {word: [] for word in (*findings.task.vocabulary, "")}
+    for action, row in enumerate(findings.heard):
+        by_word[row.word].append(action)
+    learning = None
+    if record := findings.record:
+        curve = learning_curve_svg(record, len(findings.task.words))
+        learning = metrics["learning"][0] | {
+            "curve": _data_url("image/svg+xml", curve),
+            "seeds": len(record.steps),
+            "spoken": record.spoken[0].tolist() if record.finished[0, -1] else [],
+            "last_steps": record.steps[0, -1],
+        }
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("launch.report", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+    )
+    page = environment.get_template("template.html").render(
+        findings._asdict(),
+        metrics=metrics,
+        strips=[_strip(piece, findings, longest) for piece in pieces],
+        by_word=by_word,
+        learning=learning,
+        spread=_spread,
+        sound=functools.cache(sound),
+    )
+    write_text(path, page)

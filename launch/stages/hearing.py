@@ -1,0 +1,73 @@
+"""Having a listener hear every discovered segment."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import platformdirs
+
+from launch.flags import Flags, Group
+from launch.progress import bar
+from launch.run_folder import RunFolder
+from launch.stages.stage import Stage
+from rl.heard import Heard, write_heard
+from rl.listeners import ListenerConfig, listen, make_listener, open_cache
+from rl.task import Task
+from vqapc_jax.corpus import Recording, read_segments
+from vqapc_jax.intervals import Interval
+from vqapc_jax.settings import Config, setting
+
+
+@dataclasses.dataclass(frozen=True)
+class CacheFlags(Config):
+    cache_dir: Path | None = setting(
+        None, "Where what was heard is kept between runs. Unset, the user's cache folder."
+    )
+
+
+HEARING_GROUPS = [Group(ListenerConfig), Group(CacheFlags)]
+
+
+class HearingStage(Stage):
+    def __init__(self, flags: Flags, task: Task, reference: Sequence[Interval] | None) -> None:
+        super().__init__()
+        config = flags.get(ListenerConfig)
+        self._task, self._reference = task, reference
+        self._cache_dir = flags.get(CacheFlags).cache_dir or platformdirs.user_cache_path(
+            "vqapc-jax"
+        )
+        self._listener = make_listener(config, task, reference)
+        with open_cache(self._cache_dir):
+            pass
+        self.settings = {"listener": config}
+        self.outputs = ["heard.tsv"]
+
+    def hear(
+        self, run: RunFolder, recordings: Sequence[Recording], segments: Sequence[Interval]
+    ) -> list[Heard]:
+        with run.timed("listening"), open_cache(self._cache_dir) as cache:
+            words = listen(self._listener, segments, read_segments(recordings, segments), cache)
+            with bar("Listening", len(segments), "segment", iterable=words) as progress:
+                heard = [Heard(*pair) for pair in zip(segments, progress, strict=True)]
+        write_heard(run.path / "heard.tsv", heard)
+        counts = Counter(row.word for row in heard)
+        valid = len(heard) - counts[""]
+        run.metrics |= {
+            "heard": {word: counts[word] for word in self._task.vocabulary},
+            "missing_words": self._task.missing_from(counts),
+            "valid_words": valid,
+            "valid_per_segment": valid / max(len(heard), 1),
+        }
+        if self._reference:
+            present = sum(bool(self._task.match(word.label)) for word in self._reference)
+            run.metrics |= {
+                "recognition_rate": valid / present if present else None,
+                "over_segmentation": len(heard) / len(self._reference) - 1,
+            }
+        return heard
+
+
+def summary(run: RunFolder) -> str:
+    counts = ", ".join(f"{word} {count}" for word, count in run.metrics["heard"].items())
+    return f"Heard: {run.metrics['valid_words']} task words ({counts})"

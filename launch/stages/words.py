@@ -1,0 +1,101 @@
+"""Discovering words, and scoring them when there is a reference."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+
+import jax
+
+from launch.flags import Flags, Group
+from launch.progress import bar
+from launch.run_folder import RunFolder, one_file
+from launch.stages.stage import Stage
+from segmentation.adaptor_grammar import GrammarConfig
+from segmentation.discovery import MethodConfig, discover_words
+from segmentation.metrics import check_same_recordings, score_words
+from segmentation.tp import TPConfig
+from segmentation.units import UnitConfig
+from segmentation.wrd import read_wrd, write_wrd
+from vqapc_jax.encoding import Encoded
+from vqapc_jax.errors import InputError
+from vqapc_jax.intervals import Interval
+from vqapc_jax.model import VQAPC
+from vqapc_jax.settings import Config, setting
+
+
+@dataclasses.dataclass(frozen=True)
+class ReferenceFlags(Config):
+    reference: Path | None = setting(None, "The true words as .wrd. Discovery never sees them.")
+
+
+WORD_GROUPS = [*map(Group, (ReferenceFlags, MethodConfig, UnitConfig, GrammarConfig, TPConfig))]
+
+
+def read_reference(path: Path, recordings: Sequence[str]) -> list[Interval]:
+    reference = read_wrd(path)
+    try:
+        check_same_recordings(reference, recordings)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return reference
+
+
+class WordStage(Stage):
+    def __init__(
+        self, flags: Flags, recordings: Sequence[str], default_reference: Path | None = None
+    ) -> None:
+        super().__init__()
+        self._method, self._units = flags.get(MethodConfig), flags.get(UnitConfig)
+        self._grammar, self._tp = flags.get(GrammarConfig), flags.get(TPConfig)
+        path = flags.get(ReferenceFlags).reference or default_reference
+        self.reference = None
+        if path:
+            # Words of recordings that were not given could not have been found.
+            given = set(recordings)
+            self.reference = [w for w in read_reference(path, recordings) if w.recording in given]
+        self.settings = {
+            "reference": ReferenceFlags(path),
+            "method": self._method,
+            "units": self._units,
+            "grammar": self._grammar,
+            "tp": self._tp,
+        }
+        self.inputs = {"reference": one_file(path)}
+        self.outputs = ["words.wrd", "units.wrd"]
+
+    def discover(
+        self, run: RunFolder, model: VQAPC, encoded: Sequence[Encoded], seed: int
+    ) -> list[Interval]:
+        sweeps = self._grammar.chains * self._grammar.sweeps
+        with run.timed("discovery"), bar("Finding words", sweeps, "sweep") as progress:
+            found = discover_words(
+                model,
+                encoded,
+                jax.random.key(seed),
+                method=self._method,
+                units=self._units,
+                grammar=self._grammar,
+                tp=self._tp,
+                on_sweeps=progress.update,
+            )
+        write_wrd(run.path / "units.wrd", found.units)
+        write_wrd(run.path / "words.wrd", found.words)
+        run.metrics |= {
+            "units": len(found.units),
+            "unit_penalty": found.penalty,
+            "segments": len(found.words),
+            "clusters": len({word.label for word in found.words}),
+        }
+        if self.reference:
+            run.metrics |= score_words(self.reference, found.words)
+        return found.words
+
+
+def summary(run: RunFolder) -> str:
+    template = "Words: {segments} segments"
+    if "whole_word_f" in run.metrics:
+        template += (
+            " for {words} true words; whole-word F {whole_word_f:.2f}, boundary F {boundary_f:.2f},"
+            " token F {token_f:.2f}, lexicon ARI {lexicon_ari:.2f}"
+        )
+    return template.format(**run.metrics)

@@ -1,0 +1,60 @@
+"""Train the agent on many seeds, on real or simulated segments. Writes episodes.csv."""
+
+import dataclasses
+import functools
+import itertools
+import sys
+from pathlib import Path
+
+from launch.command import Command, CommonFlags
+from launch.flags import Flags, Group
+from launch.run_folder import one_file, open_run
+from launch.stages import learning
+from launch.stages.stage import plan
+from rl.heard import read_heard
+from rl.task import Task
+from vqapc_jax.errors import InputError
+from vqapc_jax.settings import Config, setting
+
+
+@dataclasses.dataclass(frozen=True)
+class ActionFlags(Config):
+    heard: Path | None = setting(None, "A heard.tsv, whose segments are the actions.")
+    actions: tuple[int, ...] | None = setting(
+        None, "Numbers of simulated actions.", at_least=1, at_most=10**6
+    )
+    valid: tuple[int, ...] | None = setting(
+        None,
+        "Numbers of them that are task words. Each is paired with each of --actions.",
+        at_least=1,
+    )
+
+
+def _action_sets(options: ActionFlags, task: Task) -> list[learning.ActionSet]:
+    if options.heard and not (options.actions or options.valid):
+        heard = [task.match(row.word) for row in read_heard(options.heard)]
+        if missing := task.missing_from(heard):
+            raise InputError(f"{options.heard}: no segment was heard as {', '.join(missing)}")
+        return [lambda seed: heard]
+    if options.actions and options.valid and not options.heard:
+        grid = dict.fromkeys(itertools.product(options.actions, options.valid))
+        for actions, valid in grid:
+            task.simulate(actions, valid, seed=0)
+        return [functools.partial(task.simulate, *pair) for pair in grid]
+    raise InputError("give either --heard, or both --actions and --valid")
+
+
+def main(flags: Flags) -> None:
+    common, options = flags.get(CommonFlags), flags.get(ActionFlags)
+    learner = learning.LearningStage(flags)
+    action_sets = _action_sets(options, learner.task)
+    learner.settings["actions"], learner.inputs["heard"] = options, one_file(options.heard)
+    with open_run(common, plan("sweep", [learner])) as run:
+        learner.learn(run, action_sets, common.seed)
+    print(learning.summary(run), f"Wrote {run.path / 'episodes.csv'}", sep="\n")
+
+
+COMMAND = Command("sweep", __doc__, [Group(ActionFlags), *learning.LEARNING_GROUPS], main)
+
+if __name__ == "__main__":
+    COMMAND.launch(sys.argv[1:])

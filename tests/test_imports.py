@@ -1,0 +1,44 @@
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+FORBIDDEN = {
+    "vqapc_jax": {"segmentation", "rl", "launch"},
+    "segmentation": {"rl", "launch"},
+    "rl": {"segmentation", "launch"},
+}
+NEED_MORE_THAN_JAX = ("vqapc_jax.audio", "vqapc_jax.corpus", "rl.listeners")
+
+
+@pytest.mark.parametrize("package", FORBIDDEN)
+def test_imports_run_one_way(package):
+    for path in (ROOT / package).rglob("*.py"):
+        nodes = list(ast.walk(ast.parse(path.read_text())))
+        names = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+        names += [a.name for node in nodes if isinstance(node, ast.Import) for a in node.names]
+        assert not {name.split(".")[0] for name in names} & FORBIDDEN[package], path
+
+
+def test_numerical_modules_import_on_a_bare_host_and_start_nothing():
+    paths = [
+        path.relative_to(ROOT)
+        for package in FORBIDDEN
+        for path in (ROOT / package).rglob("[a-z]*.py")
+    ]
+    modules = [".".join(path.with_suffix("").parts) for path in paths]
+    script = f"""
+import importlib, sys, jax
+from jax._src import xla_bridge
+for name in "soundfile soxr librosa matplotlib pocketsphinx speech_recognition torch".split():
+    sys.modules[name] = None
+before = dict(jax.config.values)
+for name in {[name for name in modules if not name.startswith(NEED_MORE_THAN_JAX)]}:
+    importlib.import_module(name)
+assert not xla_bridge.backends_are_initialized()
+assert before.items() <= jax.config.values.items()
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
