@@ -1,0 +1,1 @@
+"""The published experiments, each with the figures that it is compared to."""
