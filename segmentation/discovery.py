@@ -7,8 +7,9 @@ from typing import NamedTuple
 from jaxtyping import Array, Key
 
 from segmentation.adaptor_grammar import GrammarConfig, segment_ag
+from segmentation.eskmeans import ESKMeansConfig, find_syllable_words
 from segmentation.tp import TPConfig, segment_tp
-from segmentation.units import UnitConfig, find_units
+from segmentation.units import UnitConfig, Utterance, find_units
 from vqapc_jax.encoding import Encoded
 from vqapc_jax.intervals import Interval
 from vqapc_jax.model import VQAPC
@@ -19,15 +20,19 @@ from vqapc_jax.settings import Config, setting
 class MethodConfig(Config):
     method: str = setting(
         "ag",
-        "How units become words: an adaptor grammar, or transitional probabilities.",
-        choices=("ag", "tp"),
+        "How words are found: an adaptor grammar, transitional probabilities, or ES-KMeans.",
+        choices=("ag", "tp", "eskmeans"),
     )
 
 
 class Discovery(NamedTuple):
-    words: list[Interval]  # labelled with a cluster: words of the same units share one
+    words: list[Interval]  # labelled with a cluster
     units: list[Interval]  # labelled with a code
-    penalty: float
+    penalty: float | None  # of the unit DP, where the method uses it
+
+
+def _unit_intervals(utterances: Sequence[Utterance]) -> list[Interval]:
+    return [u.interval(i, i + 1, code) for u in utterances for i, code in enumerate(u.codes)]
 
 
 def discover_words(
@@ -39,16 +44,23 @@ def discover_words(
     units: UnitConfig = UnitConfig(),
     grammar: GrammarConfig = GrammarConfig(),
     tp: TPConfig = TPConfig(),
+    eskmeans: ESKMeansConfig = ESKMeansConfig(),
     on_sweeps: Callable[[int], object] = lambda count: None,
 ) -> Discovery:
     """Divide the speech into units, and group them into words."""
+    if method.method == "eskmeans":
+        utterances, words = find_syllable_words(
+            encoded, key, eskmeans, drop_pauses=units.drop_pauses
+        )
+        spans = [u.interval(*w) for u, own in zip(utterances, words, strict=True) for w in own]
+        return Discovery(spans, _unit_intervals(utterances), None)
     utterances, penalty = find_units(model, encoded, units)
     text = [utterance.codes.tolist() for utterance in utterances]
     if method.method == "ag":
         parses = segment_ag(text, grammar, key, on_sweeps=on_sweeps)
     else:
         parses = segment_tp(text, tp)
-    found = Discovery([], [], penalty)
+    found = Discovery([], _unit_intervals(utterances), penalty)
     clusters: dict[tuple[int, ...], int] = {}
     for utterance, parse in zip(utterances, parses, strict=True):
         first = 0
@@ -56,5 +68,4 @@ def discover_words(
             cluster = clusters.setdefault(word, len(clusters))
             found.words.append(utterance.interval(first, first + len(word), cluster))
             first += len(word)
-        found.units.extend(utterance.interval(i, i + 1, c) for i, c in enumerate(utterance.codes))
     return found
