@@ -1,4 +1,4 @@
-"""Score discovered words against reference words. Writes metrics.json."""
+"""Score discovered words against reference words, and phones if given. Writes metrics.json."""
 
 import dataclasses
 import sys
@@ -6,33 +6,96 @@ from pathlib import Path
 
 from launch.command import Command, CommonFlags
 from launch.flags import Flags, Group, required
-from launch.run_folder import Plan, one_file, open_run
+from launch.run_folder import Plan, RunFolder, open_run
 from launch.stages import words
+from segmentation.alignments import alignment_files, read_alignment
 from segmentation.metrics import score_words
-from segmentation.wrd import read_wrd
+from segmentation.term_discovery import score_terms
+from segmentation.wrd import without_silence
+from vqapc_jax.errors import InputError
+from vqapc_jax.intervals import Interval
 from vqapc_jax.settings import Config, setting
 
 
 @dataclasses.dataclass(frozen=True)
 class FoundFlags(Config):
-    found: Path | None = setting(None, "The discovered words as .wrd.")
+    found: Path | None = setting(None, "The discovered words, in any form that --reference takes.")
+    phones: Path | None = setting(
+        None, "The true phones, in any form that --reference takes, for ZeroSpeech's measures."
+    )
+    phone_tier: str = setting("phones", "The tier of phones in TextGrids.")
+    shared_only: bool = setting(
+        False, "Score only the recordings that both the reference and the result name."
+    )
+
+
+def _names(intervals: list[Interval]) -> set[str]:
+    return {each.recording for each in intervals}
+
+
+def _within(intervals: list[Interval], recordings: set[str]) -> list[Interval]:
+    return [each for each in intervals if each.recording in recordings]
+
+
+def _summary(run: RunFolder) -> str:
+    templates = ["R-value {r_value}, type F {type_f}"]
+    if "ned" in run.metrics:
+        templates.append(
+            "Phones: NED {ned} over {pairs} pairs, coverage {coverage}, "
+            "grouping F {grouping_f}, type F {phone_type_f}"
+        )
+    if run.metrics["recordings_left_out"]:
+        templates.append("Recordings: {recordings} scored, {recordings_left_out} left out")
+    if run.metrics["recordings_without_segments"]:
+        templates.append(
+            "The result has nothing in {recordings_without_segments} of the {recordings} "
+            "recordings, whose words count as missed; --shared_only leaves them out"
+        )
+    shown = {
+        name: f"{value:.2f}"
+        if isinstance(value, float)
+        else "undefined"
+        if value is None
+        else value
+        for name, value in run.metrics.items()
+    }
+    return "\n".join(templates).format(**shown)
 
 
 def main(flags: Flags) -> None:
-    common, truth, result = (
-        flags.get(CommonFlags),
-        flags.get(words.ReferenceFlags),
-        flags.get(FoundFlags),
+    common, options = flags.get(CommonFlags), flags.get(FoundFlags)
+    truth = flags.get(words.ReferenceFlags)
+    path = required(truth.reference, "reference")
+    result = read_alignment(required(options.found, "found"))
+    alignment = read_alignment(path, truth.word_tier)
+
+    named, shared = _names(alignment) | _names(result), _names(alignment) & _names(result)
+    if options.shared_only and shared:
+        alignment, result = _within(alignment, shared), _within(result, shared)
+    words.check_reference(path, alignment, sorted(_names(result)))
+    reference, found, scored = (
+        without_silence(alignment),
+        without_silence(result),
+        _names(alignment),
     )
-    reference_path = required(truth.reference, "reference")
-    found = read_wrd(required(result.found, "found"))
-    reference = words.read_reference(reference_path, [segment.recording for segment in found])
-    inputs = {"reference": one_file(truth.reference), "found": one_file(result.found)}
-    with open_run(
-        common, Plan("evaluate", {"reference": truth, "found": result}, inputs, [])
-    ) as run:
-        run.metrics |= score_words(reference, found)
-    print(words.summary(run))
+    if not reference:
+        raise InputError(f"{path}: the reference holds no words")
+    if options.phones:
+        phones = read_alignment(options.phones, options.phone_tier)
+        words.check_reference(options.phones, phones, sorted(_names(reference)))
+
+    sources = {"reference": path, "found": options.found, "phones": options.phones}
+    inputs = {flag: alignment_files(source) for flag, source in sources.items()}
+    settings = {"reference": truth, "found": options}
+    with open_run(common, Plan("evaluate", settings, inputs, [])) as run:
+        run.metrics |= score_words(reference, found) | {
+            "recordings": len(scored),
+            "recordings_left_out": len(named - scored),
+            "recordings_without_segments": len(_names(reference) - _names(result)),
+        }
+        if options.phones:
+            run.metrics |= score_terms(reference, _within(phones, scored), found)
+    print(words.summary(run), _summary(run), sep="\n")
 
 
 COMMAND = Command("evaluate", __doc__, [Group(words.ReferenceFlags), Group(FoundFlags)], main)

@@ -7,13 +7,23 @@ from vqapc_jax.errors import InputError
 from vqapc_jax.files import read_lines, write_text
 from vqapc_jax.intervals import Interval, parse_interval
 
+SILENCE = "SIL"
+SPOKEN_NOISE = "SPN"
 
-def read_wrd(path: Path) -> list[Interval]:
-    """A recording's name may hold spaces. `SIL` lines are left out."""
+
+def without_silence(intervals: Iterable[Interval]) -> list[Interval]:
+    return [interval for interval in intervals if interval.label != SILENCE]
+
+
+def read_wrd(path: Path, *, keep_silence: bool = False) -> list[Interval]:
+    """A recording's name may hold spaces. `SIL` lines are left out unless they are asked for."""
     intervals = []
     for number, line in enumerate(read_lines(path), 1):
         match line.strip().rsplit(maxsplit=3):
-            case [] | [_, _, _, "SIL"]:
+            case []:
+                pass
+            # Aligners write silences of no length, which say nothing.
+            case [_, start, end, "SIL"] if start == end or not keep_silence:
                 pass
             case [recording, start, end, label]:
                 place = f"{path}:{number}"

@@ -8,14 +8,16 @@ import jax
 
 from launch.flags import Flags, Group
 from launch.progress import bar
-from launch.run_folder import RunFolder, one_file
+from launch.run_folder import RunFolder
 from launch.stages.stage import Stage
 from segmentation.adaptor_grammar import GrammarConfig
+from segmentation.alignments import alignment_files, read_alignment
 from segmentation.discovery import MethodConfig, discover_words
-from segmentation.metrics import check_same_recordings, score_words
+from segmentation.eskmeans import ESKMeansConfig
+from segmentation.metrics import check_describes, score_words
 from segmentation.tp import TPConfig
 from segmentation.units import UnitConfig
-from segmentation.wrd import read_wrd, write_wrd
+from segmentation.wrd import without_silence, write_wrd
 from vqapc_jax.encoding import Encoded
 from vqapc_jax.errors import InputError
 from vqapc_jax.intervals import Interval
@@ -25,19 +27,35 @@ from vqapc_jax.settings import Config, setting
 
 @dataclasses.dataclass(frozen=True)
 class ReferenceFlags(Config):
-    reference: Path | None = setting(None, "The true words as .wrd. Discovery never sees them.")
+    reference: Path | None = setting(
+        None, "The true words: a .wrd, a TextGrid or a folder of them. Discovery never sees them."
+    )
+    word_tier: str | None = setting(
+        None, "The reference TextGrids' tier of words. Unset, `words` or the only one."
+    )
 
 
-WORD_GROUPS = [*map(Group, (ReferenceFlags, MethodConfig, UnitConfig, GrammarConfig, TPConfig))]
+WORD_GROUPS = [
+    *map(Group, (ReferenceFlags, MethodConfig, UnitConfig, GrammarConfig, TPConfig)),
+    Group(ESKMeansConfig, "es_"),
+]
 
 
-def read_reference(path: Path, recordings: Sequence[str]) -> list[Interval]:
-    reference = read_wrd(path)
+def check_reference(path: Path, alignment: Sequence[Interval], recordings: Sequence[str]) -> None:
     try:
-        check_same_recordings(reference, recordings)
+        check_describes(alignment, recordings)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return reference
+
+
+def read_reference(path: Path, tier: str | None, recordings: Sequence[str]) -> list[Interval]:
+    """The words of these recordings. Those of others could not have been found."""
+    alignment, given = read_alignment(path, tier), set(recordings)
+    check_reference(path, alignment, recordings)
+    words = [word for word in without_silence(alignment) if word.recording in given]
+    if not words:
+        raise InputError(f"{path}: the reference holds no words of this audio")
+    return words
 
 
 class WordStage(Stage):
@@ -47,20 +65,18 @@ class WordStage(Stage):
         super().__init__()
         self._method, self._units = flags.get(MethodConfig), flags.get(UnitConfig)
         self._grammar, self._tp = flags.get(GrammarConfig), flags.get(TPConfig)
-        path = flags.get(ReferenceFlags).reference or default_reference
-        self.reference = None
-        if path:
-            # Words of recordings that were not given could not have been found.
-            given = set(recordings)
-            self.reference = [w for w in read_reference(path, recordings) if w.recording in given]
+        self._eskmeans, truth = flags.get(ESKMeansConfig), flags.get(ReferenceFlags)
+        path = truth.reference or default_reference
+        self.reference = read_reference(path, truth.word_tier, recordings) if path else None
         self.settings = {
-            "reference": ReferenceFlags(path),
+            "reference": ReferenceFlags(path, truth.word_tier),
             "method": self._method,
             "units": self._units,
             "grammar": self._grammar,
             "tp": self._tp,
+            "eskmeans": self._eskmeans,
         }
-        self.inputs = {"reference": one_file(path)}
+        self.inputs = {"reference": alignment_files(path)}
         self.outputs = ["words.wrd", "units.wrd"]
 
     def discover(
@@ -76,6 +92,7 @@ class WordStage(Stage):
                 units=self._units,
                 grammar=self._grammar,
                 tp=self._tp,
+                eskmeans=self._eskmeans,
                 on_sweeps=progress.update,
             )
         write_wrd(run.path / "units.wrd", found.units)
