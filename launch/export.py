@@ -1,0 +1,143 @@
+"""Write discovered words and units for other programs.
+
+textgrid  textgrids/RECORDING.TextGrid, for Praat        needs --found or --units
+classes   classes.txt, for ZeroSpeech's evaluation       needs --found
+wordseg   prepared.txt, for WordSeg; see import_text     needs --units
+clips     clips/CLUSTER/*.wav, one file for each word    needs --found and --audio
+"""
+
+import dataclasses
+import itertools
+import re
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from launch.command import Command, CommonFlags
+from launch.flags import Flags, Group, required
+from launch.progress import bar
+from launch.run_folder import Plan, open_run
+from launch.stages.model import AudioFlags
+from segmentation.alignments import alignment_files, read_alignment
+from segmentation.class_file import format_classes
+from segmentation.textgrid import write_textgrid
+from segmentation.timed_text import format_prepared
+from segmentation.wrd import without_silence
+from vqapc_jax.audio import encode_audio
+from vqapc_jax.corpus import Recording, find_recordings, read_segments
+from vqapc_jax.errors import InputError
+from vqapc_jax.files import write_bytes, write_text
+from vqapc_jax.intervals import Interval, by_recording
+from vqapc_jax.settings import Config, setting
+
+_OUTPUTS = {
+    "textgrid": "textgrids",
+    "classes": "classes.txt",
+    "wordseg": "prepared.txt",
+    "clips": "clips",
+}
+_NEEDS = {"classes": ["found"], "wordseg": ["units"], "clips": ["found", "audio"]}
+# What some file system refuses or reads as a path, and the escape character itself.
+_UNSAFE_IN_A_NAME = re.compile(r'[\x00-\x1f/\\:*?"<>|%]|^\.|[. ]$')
+
+Tiers = Mapping[str, Sequence[Interval]]
+
+
+@dataclasses.dataclass(frozen=True)
+class ExportFlags(Config):
+    format: tuple[str, ...] = setting(("textgrid",), "What to write.", choices=[*_OUTPUTS])
+    found: Path | None = setting(None, "The words, such as a words.wrd.")
+    units: Path | None = setting(None, "The units, such as a units.wrd.")
+
+
+def _file_name(text: str) -> str:
+    return _UNSAFE_IN_A_NAME.sub(lambda found: f"%{ord(found[0]):02X}", text)
+
+
+def _read(path: Path, tier: str | None, recordings: Sequence[Recording]) -> list[Interval]:
+    intervals = without_silence(read_alignment(path, tier))
+    if not intervals:
+        raise InputError(f"{path}: holds nothing to export")
+    durations = {recording.name: recording.duration_s for recording in recordings}
+    for name, start_s, _, _ in intervals if recordings else ():
+        if name not in durations:
+            raise InputError(f"{path}: names the recording {name!r}, which --audio lacks")
+        if start_s >= durations[name]:
+            raise InputError(f"{path}: has a segment at {start_s} s, after {name!r} has ended")
+    return intervals
+
+
+def _check_fits_textgrids(path: Path, intervals: Sequence[Interval]) -> None:
+    for name, own in by_recording(intervals).items():
+        if {"", ".", ".."} & set(name.split("/")) or "\0" in name:
+            raise InputError(f"{path}: the recording {name!r} cannot name an output file")
+        for before, after in itertools.pairwise(sorted(own)):
+            if after.start_s < before.end_s:
+                raise InputError(
+                    f"{path}: segments of {name!r} overlap at {after.start_s} s, "
+                    "which a TextGrid tier cannot show"
+                )
+
+
+def _write_textgrids(folder: Path, tiers: Tiers, recordings: Sequence[Recording]) -> None:
+    grouped = {tier: by_recording(intervals) for tier, intervals in tiers.items()}
+    durations = {name: 0.0 for own in grouped.values() for name in own}
+    durations |= {each.name: each.duration_s for each in recordings if each.duration_s}
+    for name, duration_s in durations.items():
+        own_tiers = {tier: own.get(name, []) for tier, own in grouped.items()}
+        write_textgrid(folder / f"{name}.TextGrid", own_tiers, duration_s)
+
+
+def _clip_paths(words: Sequence[Interval]) -> Iterator[Path]:
+    """The word's number makes each name unique, even where letter case is ignored."""
+    for number, word in enumerate(words, 1):
+        name = f"{number:0{len(str(len(words)))}}_{word.recording}_{word.start_s:.2f}.wav"
+        yield Path(_file_name(word.label), _file_name(name))
+
+
+def _write_clips(folder: Path, words: Sequence[Interval], recordings: Sequence[Recording]) -> None:
+    with bar("Cutting", len(words), "word", iterable=read_segments(recordings, words)) as clips:
+        for path, clip in zip(_clip_paths(words), clips, strict=True):
+            write_bytes(folder / path, encode_audio(clip, "WAV"))
+
+
+def main(flags: Flags) -> None:
+    common, options, audio = flags.get(CommonFlags), flags.get(ExportFlags), flags.get(AudioFlags)
+    given = vars(options) | vars(audio)
+    for flag in (flag for format in options.format for flag in _NEEDS.get(format, [])):
+        required(given[flag], flag)
+    required(options.found or options.units, "found")
+    recordings = find_recordings(audio.audio) if audio.audio else []
+    tiers, texts = {}, {}
+    for tier, path in (("words", options.found), ("units", options.units)):
+        if path:
+            tiers[tier] = _read(path, None if tier == "words" else tier, recordings)
+            if "textgrid" in options.format:
+                _check_fits_textgrids(path, tiers[tier])
+    if "wordseg" in options.format:
+        texts["wordseg"] = format_prepared(tiers["units"])
+    if "classes" in options.format:
+        try:
+            texts["classes"] = format_classes(tiers["words"])
+        except InputError as error:
+            raise InputError(f"{options.found}: {error}") from None
+
+    inputs = {flag: alignment_files(given[flag]) for flag in ("found", "units")}
+    inputs["audio"] = {recording.name: recording.path for recording in recordings}
+    outputs = {format: _OUTPUTS[format] for format in options.format}
+    plan = Plan("export", {"export": options, "audio": audio}, inputs, [*outputs.values()])
+    with open_run(common, plan) as run, run.timed("export"):
+        for format, text in texts.items():
+            write_text(run.path / outputs[format], text)
+        if "textgrid" in outputs:
+            _write_textgrids(run.path / outputs["textgrid"], tiers, recordings)
+        if "clips" in outputs:
+            _write_clips(run.path / outputs["clips"], tiers["words"], recordings)
+        run.metrics |= {tier: len(intervals) for tier, intervals in tiers.items()}
+    print(*(f"Wrote {run.path / name}" for name in outputs.values()), sep="\n")
+
+
+COMMAND = Command("export", __doc__, [Group(ExportFlags), Group(AudioFlags)], main)
+
+if __name__ == "__main__":
+    COMMAND.launch(sys.argv[1:])
