@@ -8,7 +8,7 @@ import numpy as np
 
 from segmentation.overlaps import OverlapIndex
 from vqapc_jax.errors import InputError
-from vqapc_jax.intervals import Interval, Timeline, by_recording, spans
+from vqapc_jax.intervals import Interval, by_recording, spans
 
 # 30 ms, and a little for rounding.
 _TOLERANCE_S = 0.03 + 1e-6
@@ -93,9 +93,9 @@ def score_words(reference: Sequence[Interval], found: Sequence[Interval]) -> dic
 
     index, whole, tokens = OverlapIndex(reference), {}, []
     for segment in found:
-        near = index.overlapping(segment, _TOLERANCE_S)
-        if word := Timeline(near).whole_word(segment):
+        if word := index.whole_word(segment):
             whole[word] = segment.label
+        near = index.overlapping(segment, _TOLERANCE_S)
         tokens += [(word, segment.label) for word in near if _is_token(word, segment)][:1]
     sizes = Counter(segment.label for segment in found)
     votes = Counter((word.label, cluster) for word, cluster in set(tokens))

@@ -4,7 +4,7 @@ import bisect
 import itertools
 from collections.abc import Iterable
 
-from vqapc_jax.intervals import Interval, by_recording
+from vqapc_jax.intervals import Interval, Timeline, by_recording
 
 
 class OverlapIndex:
@@ -24,3 +24,7 @@ class OverlapIndex:
         start_s, end_s = span.start_s - margin_s, span.end_s + margin_s
         near = order[bisect.bisect_right(latest_ends, start_s) : bisect.bisect_left(starts, end_s)]
         return [own[i] for i in sorted(near) if own[i].end_s > start_s]
+
+    def whole_word(self, segment: Interval) -> Interval | None:
+        """The one interval that `segment` holds whole, by `Timeline`'s rule."""
+        return Timeline(self.overlapping(segment)).whole_word(segment)

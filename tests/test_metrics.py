@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from segmentation.metrics import adjusted_rand, score_words
+from segmentation.metrics import adjusted_rand, r_value, score_words
+from segmentation.overlaps import OverlapIndex
 from segmentation.wrd import read_wrd, write_wrd
 from vqapc_jax.errors import InputError
 from vqapc_jax.intervals import Interval
@@ -42,6 +43,38 @@ def test_scores_equal_the_yardsticks(data, tmp_path, seed):
     )
     scores = score_words(read_wrd(path), read_wrd(tmp_path / "found.wrd"))
     assert {name: scores[name] for name in expected} == pytest.approx(expected)
+
+
+def test_a_type_needs_a_cluster_that_is_mostly_its_tokens():
+    reference = [Interval("a", i, i + 1, word) for i, word in enumerate("xxxxyyzz")]
+    # Two clusters are x, one is half y and half z, and the last is z but for a wrong end.
+    found = [word._replace(label=label) for word, label in zip(reference, "00102223", strict=True)]
+    found[4], found[7] = found[4]._replace(label="0"), found[7]._replace(end_s=7.9)
+    assert score_words(reference, found)["type_f"] == 2 * 1 / (4 + 3)
+    assert score_words(reference, reference)["type_f"] == 1
+
+
+@pytest.mark.parametrize("hits, found", [(80, 100), (100, 400), (10, 20), (55, 130)])
+def test_r_value_equals_its_form_in_precision_and_recall(hits, found):
+    precision, recall = hits / found, hits / 100
+    over = recall / precision - 1
+    r1, r2 = np.sqrt((1 - recall) ** 2 + over**2), (recall - 1 - over) / np.sqrt(2)
+    assert r_value(hits, found, 100) == pytest.approx(1 - (abs(r1) + abs(r2)) / 2)
+
+
+def test_the_overlap_index_equals_going_through_them_all():
+    rng = np.random.default_rng(0)
+    intervals = [
+        Interval("ab"[i % 2], start, start + int(rng.geometric(0.3)), str(i))
+        for i, start in enumerate(rng.integers(60, size=120).tolist())
+    ]
+    index = OverlapIndex(intervals[:80])
+    for span in intervals:
+        assert index.overlapping(span) == [
+            i
+            for i in intervals[:80]
+            if i.recording == span.recording and i.start_s < span.end_s and i.end_s > span.start_s
+        ]
 
 
 def test_adjusted_rand_equals_scikit_learns():
