@@ -10,6 +10,7 @@ import jinja2
 import numpy as np
 
 from launch.report.figures import learning_curve_svg, spectrogram_jpeg
+from launch.report.lexicon import list_clusters
 from rl.heard import Heard
 from rl.lanes import Record
 from rl.task import Task
@@ -22,6 +23,8 @@ from vqapc_jax.timebase import SAMPLE_RATE, boundary_seconds
 
 _PIECES_SHOWN = 4
 _EXAMPLES = 8
+# Sound is most of the page's size, so smaller clusters get one example and the smallest a count.
+_CLUSTERS_IN_FULL, _CLUSTER_EXAMPLES, _CLUSTERS_SHOWN = 40, 5, 300
 _GAP = np.zeros(SAMPLE_RATE // 4, np.float32)
 
 
@@ -39,9 +42,9 @@ def _data_url(kind: str, content: bytes) -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def _spread(items: Sequence[Any]) -> list[Any]:
+def _spread(items: Sequence[Any], count: int = _EXAMPLES) -> list[Any]:
     """A few examples from the whole length of the recording."""
-    return list(items[:: max(1, len(items) // _EXAMPLES)][:_EXAMPLES])
+    return list(items[:: max(1, len(items) // count)][:count])
 
 
 def _strip(piece: Piece, findings: Findings, longest: int) -> dict[str, Any]:
@@ -84,6 +87,7 @@ def write_report(path: Path, findings: Findings, metrics: Mapping[str, Any]) -> 
     by_word: dict[str, list[int]] = {word: [] for word in (*findings.task.vocabulary, "")}
     for action, row in enumerate(findings.heard):
         by_word[row.word].append(action)
+    clusters = list_clusters(findings.heard, findings.reference or [])
     learning = None
     if record := findings.record:
         curve = learning_curve_svg(record, len(findings.task.words))
@@ -104,6 +108,10 @@ def write_report(path: Path, findings: Findings, metrics: Mapping[str, Any]) -> 
         metrics=metrics,
         strips=[_strip(piece, findings, longest) for piece in pieces],
         by_word=by_word,
+        clusters=clusters[:_CLUSTERS_IN_FULL],
+        smaller=clusters[_CLUSTERS_IN_FULL:_CLUSTERS_SHOWN],
+        unlisted=[len(cluster.actions) for cluster in clusters[_CLUSTERS_SHOWN:]],
+        cluster_examples=_CLUSTER_EXAMPLES,
         learning=learning,
         spread=_spread,
         sound=functools.cache(sound),
