@@ -11,7 +11,10 @@ COMMANDS = {
     "segment": "cut recordings into units and words",
     "segment_text": "cut WordSeg prepared text into words",
     "evaluate": "score discovered words against reference words",
+    "export": "write TextGrids, a ZeroSpeech class file, WordSeg text or a file for each word",
+    "import_text": "turn text that WordSeg segmented back into times",
     "sweep": "train the agent on many seeds",
+    "reproduce": "run a published experiment, and print its results beside ours",
 }
 
 

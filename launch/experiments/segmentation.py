@@ -1,0 +1,197 @@
+"""The thesis's experiments on word segmentation (sections 6.1 and 6.3)."""
+
+import dataclasses
+import json
+from collections.abc import Sequence
+
+import jax
+import numpy as np
+
+from launch.acquire import DEMO
+from launch.experiments import segmentation_tables as tables
+from launch.experiments.experiment import Experiment
+from launch.experiments.segmentation_tables import Table
+from launch.flags import Flags, Group, required
+from launch.run_folder import RunFolder
+from launch.stages import hearing, model, words
+from rl.listeners import ListenerConfig
+from rl.task import Task
+from segmentation.adaptor_grammar import GrammarConfig
+from segmentation.alignments import alignment_files
+from segmentation.discovery import MethodConfig, discover_words
+from segmentation.eskmeans import ESKMeansConfig
+from segmentation.metrics import score_words
+from segmentation.tp import TPConfig
+from segmentation.units import UnitConfig
+from segmentation.wrd import write_wrd
+from vqapc_jax.encoding import Encoded
+from vqapc_jax.errors import InputError
+from vqapc_jax.model import VQAPC, ModelConfig
+from vqapc_jax.settings import Config, setting
+
+
+@dataclasses.dataclass(frozen=True)
+class RepeatFlags(Config):
+    segmentation_runs: int = setting(
+        3, "Runs of AG and of ES-KMeans, on seeds from --seed up. The thesis has 5.", at_least=1
+    )
+
+
+GROUPS = [
+    *map(Group, (RepeatFlags, model.AudioFlags, words.ReferenceFlags)),
+    *hearing.HEARING_GROUPS,
+    *map(Group, (UnitConfig, GrammarConfig, TPConfig)),
+    Group(ESKMeansConfig, "es_"),
+    *model.TRAINING_GROUPS,
+]
+
+
+class Segmentation(Experiment):
+    """Each codebook's model is trained once, and each finished trial is kept."""
+
+    TABLES: Sequence[Table] = (tables.TABLE_10, tables.TABLE_11, tables.TABLE_19)
+
+    def __init__(self, flags: Flags) -> None:
+        super().__init__(flags)
+        if "codebook_size" in flags.given(ModelConfig):
+            raise InputError("--codebook_size has no effect on this experiment, which sets its own")
+        self._encoder = model.ModelStage(flags, default_audio=DEMO)
+        self._demo, truth = self._encoder.source == DEMO, flags.get(words.ReferenceFlags)
+        default = DEMO.with_suffix(".wrd") if self._demo else None
+        path = required(truth.reference or default, "reference")
+        names = [recording.name for recording in self._encoder.recordings]
+        self._reference = words.read_reference(path, truth.word_tier, names)
+        if not any(Task().match(word.label) for word in self._reference):
+            raise InputError(f"{path}: holds no digits, which are what the thesis's tables count")
+        self._listener = hearing.HearingStage(flags, Task(), self._reference)
+        self._listening, self._repeats = flags.get(ListenerConfig), flags.get(RepeatFlags)
+        self._units, self._grammar = flags.get(UnitConfig), flags.get(GrammarConfig)
+        self._tp, self._eskmeans = flags.get(TPConfig), flags.get(ESKMeansConfig)
+        self.settings = self._encoder.settings | {
+            "reference": truth,
+            "listener": self._listening,
+            "repeats": self._repeats,
+            "units": self._units,
+            "grammar": self._grammar,
+            "tp": self._tp,
+            "eskmeans": self._eskmeans,
+        }
+        self.inputs = self._encoder.inputs | {"reference": alignment_files(path)}
+        self.outputs = ["models", "trials"]
+
+    def run(self, run: RunFolder, seed: int) -> str:
+        systems = dict.fromkeys(s for table in self.TABLES for s in table.columns.values())
+        # TP draws no random numbers.
+        seeds = {
+            system: range(seed, seed + (system.method == "tp" or self._repeats.segmentation_runs))
+            for system in systems
+        }
+        trials = {
+            (system, each): run.path / "trials" / system.name / f"seed_{each}" / "metrics.json"
+            for system in systems
+            for each in seeds[system]
+        }
+        unfinished = [trial for trial, path in trials.items() if not path.exists()]
+        for size in sorted({system.codebook_size for system, _ in unfinished}):
+            with run.timed(f"codebook_{size}"):
+                folder = RunFolder(run.path / "models" / str(size))
+                trained, encoded = self._encode(folder, size, seed)
+                for system, each in unfinished:
+                    if system.codebook_size == size:
+                        trial = RunFolder(trials[system, each].parent)
+                        if system.method != "eskmeans" or self._eskmeans.features == "states":
+                            trial.metrics["codes_used"] = folder.metrics["codes_used"]
+                        self._try(trial, system.method, trained, encoded, each)
+
+        means = {}
+        for system in systems:
+            runs = [json.loads(trials[system, each].read_bytes()) for each in seeds[system]]
+            keys = [key for key in tables.ROWS if key in runs[0]]
+            means[system] = {key: float(np.mean([each[key] for each in runs])) for key in keys}
+            run.metrics[system.name] = {"here": means[system], "thesis": tables.published(system)}
+        return "\n\n".join([*(tables.compare(t, means) for t in self.TABLES), self._differences()])
+
+    def _encode(self, folder: RunFolder, size: int, seed: int) -> tuple[VQAPC, list[Encoded]]:
+        recipe = self._encoder.recipe
+        shape = dataclasses.replace(recipe.model, codebook_size=size)
+        self._encoder.recipe = recipe._replace(model=shape)
+        trained = self._encoder.model(folder, seed)
+        return trained, list(self._encoder.encode(folder, trained))
+
+    def _try(
+        self, trial: RunFolder, method: str, trained: VQAPC, encoded: Sequence[Encoded], seed: int
+    ) -> None:
+        found = discover_words(
+            trained,
+            encoded,
+            jax.random.key(seed),
+            method=MethodConfig(method),
+            units=self._units,
+            grammar=self._grammar,
+            tp=self._tp,
+            eskmeans=self._eskmeans,
+        ).words
+        write_wrd(trial.path / "words.wrd", found)
+        self._listener.hear(trial, self._encoder.recordings, found)
+        trial.metrics |= score_words(self._reference, found)
+        # Written last, since it marks the trial as finished.
+        trial.write_metrics()
+
+    def _differences(self) -> str:
+        _, shape, training = self._encoder.recipe
+        units, grammar, es = self._units, self._grammar, self._eskmeans
+        length = f"{training.steps} steps" if training.steps else f"{training.epochs} epochs"
+        penalty = f"set for {units.unit_s} s units" if units.penalty is None else units.penalty
+        rows = [
+            (
+                "Audio",
+                f"{tables.PUBLISHED_WORDS} digits of Speech Commands, with noises",
+                f"{len(self._reference)} words in {self._encoder.duration_s:.0f} s"
+                + " of synthetic speech (the demo)" * self._demo,
+            ),
+            (
+                "Model",
+                "3 GRU layers of 512",
+                f"{shape.rnn_num_layers} GRU layers of {shape.rnn_hidden_size}",
+            ),
+            (
+                "Training",
+                "2000 epochs on 360 h of LibriSpeech, no diversity term",
+                f"{length} on this audio, diversity weight {training.diversity_weight}",
+            ),
+            (
+                "Units",
+                "code_vector cost, penalty 36, pauses kept",
+                f"{units.frame_cost} cost, penalty {penalty}, "
+                f"pauses {'dropped' if units.drop_pauses else 'kept'}",
+            ),
+            (
+                "Adaptor grammar",
+                "WordSeg's, 2000 sweeps",
+                f"{grammar.grammar}, {grammar.chains} chains of {grammar.sweeps} sweeps",
+            ),
+            (
+                "ES-KMeans",
+                "the system of Gao et al., on MFCCs",
+                f"{es.clusters} clusters, on {'MFCCs' if es.features == 'mfcc' else 'states'}, "
+                "with this project's syllable detector",
+            ),
+            ("Recogniser", "Google's web service", f"--listener={self._listening.listener}"),
+            ("Runs of AG and ES-KMeans", "5", str(self._repeats.segmentation_runs)),
+        ]
+        return tables.markdown("How the runs differ", ["", "Thesis", "Here"], rows)
+
+
+class Codebooks(Segmentation):
+    TABLES = (tables.TABLE_10, tables.TABLE_11)
+
+
+class AgainstESKMeans(Segmentation):
+    TABLES = (tables.TABLE_19,)
+
+
+EXPERIMENTS: dict[str, type[Experiment]] = {
+    "segmentation": Segmentation,
+    "codebooks": Codebooks,
+    "eskmeans": AgainstESKMeans,
+}

@@ -1,0 +1,80 @@
+"""The thesis's Tables 10, 11 and 19, and setting ours beside them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+
+class System(NamedTuple):
+    method: str
+    codebook_size: int
+
+    @property
+    def name(self) -> str:
+        return self.method if self.method == "eskmeans" else f"{self.method}_{self.codebook_size}"
+
+
+class Table(NamedTuple):
+    title: str
+    columns: Mapping[str, System]
+
+
+def _by_codebook(method: str) -> dict[str, System]:
+    return {f"{size} codes": System(method, size) for size in (128, 256, 512)}
+
+
+TABLE_10 = Table("Table 10: the adaptor grammar", _by_codebook("ag"))
+TABLE_11 = Table("Table 11: transitional probabilities", _by_codebook("tp"))
+TABLE_19 = Table(
+    "Table 19: VQ segmentation against ES-KMeans",
+    {"512 codes with AG": System("ag", 512), "ES-KMeans": System("eskmeans", 512)},
+)
+
+# Segments and recognised valid words. The thesis's other rows follow from these and its 500 words.
+_PUBLISHED = {
+    "ag_128": (247, 72),
+    "ag_256": (481, 161),
+    "ag_512": (455, 151),
+    "tp_128": (231, 75),
+    "tp_256": (424, 111),
+    "tp_512": (411, 118),
+    "eskmeans": (735, 282),
+}
+PUBLISHED_WORDS = 500
+
+# For each key of a run's metrics, its row and format.
+ROWS = {
+    "segments": ("Number of segments", ".0f"),
+    "valid_words": ("Recognised valid words", ".0f"),
+    "recognition_rate": ("Recognition rate", ".2%"),
+    "over_segmentation": ("Over-segmentation", ".2%"),
+    "valid_per_segment": ("Valid words / segments", ".2%"),
+    "whole_word_f": ("Whole-word F", ".2f"),
+    "codes_used": ("Codes in use", ".0f"),
+}
+
+
+def published(system: System) -> dict[str, float]:
+    segments, valid = _PUBLISHED[system.name]
+    return {
+        "segments": segments,
+        "valid_words": valid,
+        "recognition_rate": valid / PUBLISHED_WORDS,
+        "over_segmentation": segments / PUBLISHED_WORDS - 1,
+        "valid_per_segment": valid / segments,
+    }
+
+
+def markdown(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)]
+    return "\n".join([f"## {title}", "", *lines])
+
+
+def compare(table: Table, ours: Mapping[System, Mapping[str, float]]) -> str:
+    columns: dict[str, Mapping[str, float]] = {}
+    for heading, system in table.columns.items():
+        columns |= {f"{heading}, thesis": published(system), f"{heading}, here": ours[system]}
+    rows = [
+        [label, *(format(each[key], style) if key in each else "" for each in columns.values())]
+        for key, (label, style) in ROWS.items()
+    ]
+    return markdown(table.title, ["", *columns], rows)
