@@ -17,6 +17,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
+from vqapc_jax.devices import scan_unroll
 from vqapc_jax.errors import InputError
 
 _UNBOUNDED_BLOCK = 64
@@ -84,13 +85,17 @@ def _best_last_units(
     def block_step(carry: tuple, inputs: tuple) -> tuple[tuple, tuple]:
         recent, running, tails = carry
         (recent, running, _), (choices, entered) = jax.lax.scan(
-            frame_step, (recent, running, jnp.zeros(codes)), (*inputs, tails)
+            frame_step, (recent, running, jnp.zeros(codes)), (*inputs, tails), unroll=scan_unroll()
         )
         base = jnp.nan_to_num(recent.min(), posinf=0.0)
         if tails is None:
             return (recent - base, _Open(running.cost - base, running.start), None), choices
         _, tails = jax.lax.scan(
-            tail_step, (nothing, jnp.full(codes, -base)), (entered, inputs[1]), reverse=True
+            tail_step,
+            (nothing, jnp.full(codes, -base)),
+            (entered, inputs[1]),
+            reverse=True,
+            unroll=scan_unroll(),
         )
         return (recent - base, nothing, tails), choices
 
@@ -146,7 +151,9 @@ def segment_units(
             jnp.where(feasible, length, 0).astype(starts.dtype),
             jnp.full_like(codes[0], -1),
         )
-        _, (path, first) = jax.lax.scan(back, after_last, jnp.arange(frames), reverse=True)
+        _, (path, first) = jax.lax.scan(
+            back, after_last, jnp.arange(frames), reverse=True, unroll=scan_unroll()
+        )
         paid = jnp.where(path >= 0, costs[jnp.arange(frames), path] + penalty * first, 0.0)
         return path, first, jnp.where(feasible, paid.sum(), jnp.inf)
 

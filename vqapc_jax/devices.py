@@ -11,6 +11,9 @@ T = TypeVar("T")
 
 AXIS = "devices"
 
+# Measured on an H100: ten is little faster than four, and compiles much more slowly.
+_ACCELERATOR_UNROLL = 4
+
 
 def usable_cores() -> int:
     """The CPU cores that this process may run on."""
@@ -41,3 +44,8 @@ def shard(array: np.ndarray, devices: int) -> Any:
     """Divide the rows between devices, adding rows of zeros where they do not divide evenly."""
     padding = [(0, -len(array) % devices)] + [(0, 0)] * (array.ndim - 1)
     return np.pad(array, padding).reshape(devices, -1, *array.shape[1:])
+
+
+def scan_unroll() -> int:
+    """How many steps of a long, thin scan to compile as one. Each trip of a loop stalls a GPU."""
+    return 1 if jax.default_backend() == "cpu" else _ACCELERATOR_UNROLL

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from flax import nnx
 from jaxtyping import Array, Float
 
+from vqapc_jax.devices import scan_unroll
 from vqapc_jax.layers import uniform_parameter
 
 
@@ -46,7 +47,7 @@ def _forward(
         hidden = candidate + update * (hidden - candidate)
         return hidden, (hidden, recurrent)
 
-    _, (hidden, recurrent) = jax.lax.scan(step, initial, projected)
+    _, (hidden, recurrent) = jax.lax.scan(step, initial, projected, unroll=scan_unroll())
     return hidden, (projected, recurrent, kernel, initial, hidden)
 
 
@@ -70,7 +71,11 @@ def _backward(saved: tuple[Array, ...], d_outputs: Array) -> tuple[Array, Array,
         return d_hidden * update + d_recurrent @ transposed, (d_recurrent, d_n)
 
     d_initial, (d_recurrent, d_n) = jax.lax.scan(
-        step, jnp.zeros_like(initial), (d_outputs, projected, recurrent, previous), reverse=True
+        step,
+        jnp.zeros_like(initial),
+        (d_outputs, projected, recurrent, previous),
+        reverse=True,
+        unroll=scan_unroll(),
     )
     d_projected = d_recurrent.at[..., -d_n.shape[-1] :].set(d_n)
     d_kernel = jnp.einsum("tbh,tbg->hg", previous, d_recurrent)
