@@ -10,3 +10,9 @@ def bar(title: str, total: float, unit: str, **options: Any) -> tqdm:
     """Short stages show nothing, and a log file gets a line only now and then."""
     interval = 0.2 if sys.stderr.isatty() else 10.0
     return tqdm(desc=title, total=total, unit=unit, mininterval=interval, delay=1.0, **options)
+
+
+def share_bar(title: str) -> tqdm:
+    """A bar that is updated with shares of the whole."""
+    # Rounding may carry the sum of the shares just past 1, which tqdm would warn about.
+    return bar(title, 1 + 1e-9, "", bar_format="{l_bar}{bar}| [{elapsed}<{remaining}]")

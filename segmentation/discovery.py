@@ -8,6 +8,7 @@ from jaxtyping import Array, Key
 
 from segmentation.adaptor_grammar import GrammarConfig, segment_ag
 from segmentation.eskmeans import ESKMeansConfig, find_syllable_words
+from segmentation.lexicon import LexiconConfig, find_lexicon
 from segmentation.tp import TPConfig, segment_tp
 from segmentation.units import UnitConfig, Utterance, find_units
 from vqapc_jax.encoding import Encoded
@@ -19,9 +20,9 @@ from vqapc_jax.settings import Config, setting
 @dataclasses.dataclass(frozen=True)
 class MethodConfig(Config):
     method: str = setting(
-        "ag",
-        "How words are found: an adaptor grammar, transitional probabilities, or ES-KMeans.",
-        choices=("ag", "tp", "eskmeans"),
+        "lexicon",
+        "How words are found: by their sound, or by one of the thesis's three methods.",
+        choices=("lexicon", "ag", "tp", "eskmeans"),
     )
 
 
@@ -29,6 +30,7 @@ class Discovery(NamedTuple):
     words: list[Interval]  # labelled with a cluster
     units: list[Interval]  # labelled with a code
     penalty: float | None  # of the unit DP, where the method uses it
+    styles: dict[str, int] | None = None  # how many words the lexicon method cut in each way
 
 
 def _unit_intervals(utterances: Sequence[Utterance]) -> list[Interval]:
@@ -41,13 +43,14 @@ def discover_words(
     key: Key[Array, ""],
     *,
     method: MethodConfig = MethodConfig(),
+    lexicon: LexiconConfig = LexiconConfig(),
     units: UnitConfig = UnitConfig(),
     grammar: GrammarConfig = GrammarConfig(),
     tp: TPConfig = TPConfig(),
     eskmeans: ESKMeansConfig = ESKMeansConfig(),
-    on_sweeps: Callable[[int], object] = lambda count: None,
+    on_progress: Callable[[float], object] = lambda share: None,
 ) -> Discovery:
-    """Divide the speech into units, and group them into words."""
+    """Find units and words. `on_progress` is told each further share of the work that is done."""
     if method.method == "eskmeans":
         utterances, words = find_syllable_words(
             encoded, key, eskmeans, drop_pauses=units.drop_pauses
@@ -55,9 +58,20 @@ def discover_words(
         spans = [u.interval(*w) for u, own in zip(utterances, words, strict=True) for w in own]
         return Discovery(spans, _unit_intervals(utterances), None)
     utterances, penalty = find_units(model, encoded, units)
+    if method.method == "lexicon":
+        pieces, states = [each.piece for each in encoded], [each.hidden for each in encoded]
+        grouped = find_lexicon(
+            pieces,
+            lexicon,
+            key,
+            states=states,
+            on_round=lambda: on_progress(1 / lexicon.embedding_rounds),
+        )
+        return Discovery(grouped.words, _unit_intervals(utterances), penalty, grouped.styles)
     text = [utterance.codes.tolist() for utterance in utterances]
     if method.method == "ag":
-        parses = segment_ag(text, grammar, key, on_sweeps=on_sweeps)
+        sweeps = grammar.chains * grammar.sweeps
+        parses = segment_ag(text, grammar, key, on_sweeps=lambda count: on_progress(count / sweeps))
     else:
         parses = segment_tp(text, tp)
     found = Discovery([], _unit_intervals(utterances), penalty)

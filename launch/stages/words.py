@@ -7,13 +7,14 @@ from pathlib import Path
 import jax
 
 from launch.flags import Flags, Group
-from launch.progress import bar
+from launch.progress import share_bar
 from launch.run_folder import RunFolder
 from launch.stages.stage import Stage
 from segmentation.adaptor_grammar import GrammarConfig
 from segmentation.alignments import alignment_files, read_alignment
 from segmentation.discovery import MethodConfig, discover_words
 from segmentation.eskmeans import ESKMeansConfig
+from segmentation.lexicon import LexiconConfig
 from segmentation.metrics import check_describes, score_words
 from segmentation.tp import TPConfig
 from segmentation.units import UnitConfig
@@ -36,7 +37,7 @@ class ReferenceFlags(Config):
 
 
 WORD_GROUPS = [
-    *map(Group, (ReferenceFlags, MethodConfig, UnitConfig, GrammarConfig, TPConfig)),
+    *map(Group, (ReferenceFlags, MethodConfig, LexiconConfig, UnitConfig, GrammarConfig, TPConfig)),
     Group(ESKMeansConfig, "es_"),
 ]
 
@@ -66,11 +67,13 @@ class WordStage(Stage):
         self._method, self._units = flags.get(MethodConfig), flags.get(UnitConfig)
         self._grammar, self._tp = flags.get(GrammarConfig), flags.get(TPConfig)
         self._eskmeans, truth = flags.get(ESKMeansConfig), flags.get(ReferenceFlags)
+        self._lexicon = flags.get(LexiconConfig)
         path = truth.reference or default_reference
         self.reference = read_reference(path, truth.word_tier, recordings) if path else None
         self.settings = {
             "reference": ReferenceFlags(path, truth.word_tier),
             "method": self._method,
+            "lexicon": self._lexicon,
             "units": self._units,
             "grammar": self._grammar,
             "tp": self._tp,
@@ -82,24 +85,25 @@ class WordStage(Stage):
     def discover(
         self, run: RunFolder, model: VQAPC, encoded: Sequence[Encoded], seed: int
     ) -> list[Interval]:
-        sweeps = self._grammar.chains * self._grammar.sweeps
-        with run.timed("discovery"), bar("Finding words", sweeps, "sweep") as progress:
+        with run.timed("discovery"), share_bar("Finding words") as progress:
             found = discover_words(
                 model,
                 encoded,
                 jax.random.key(seed),
                 method=self._method,
+                lexicon=self._lexicon,
                 units=self._units,
                 grammar=self._grammar,
                 tp=self._tp,
                 eskmeans=self._eskmeans,
-                on_sweeps=progress.update,
+                on_progress=progress.update,
             )
         write_wrd(run.path / "units.wrd", found.units)
         write_wrd(run.path / "words.wrd", found.words)
         run.metrics |= {
             "units": len(found.units),
             "unit_penalty": found.penalty,
+            "styles": found.styles,
             "segments": len(found.words),
             "clusters": len({word.label for word in found.words}),
         }

@@ -1,0 +1,108 @@
+"""Learning an embedding in which one word by different speakers is in one place.
+
+A small convolutional network is trained to pair a disguised word with a disguised near neighbour,
+against the rest of the batch. Neighbours come from dynamic time warping at first. After each round
+the network has a say in them, and more of them are trusted.
+"""
+
+import functools
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from flax import nnx
+from jaxtyping import Array, Float, Key
+
+from segmentation.lexicon import similarity, views
+from segmentation.lexicon.fitting import fit
+
+_WIDTH, _SIZE, _STRIDES = 128, 32, (1, 2, 2)
+_PAIRS, _TEMPERATURE, _STEPS_PER_ROUND, _LEARNING_RATE = 96, 0.3, 150, 3e-3
+_SHORTLIST = 128
+_FIRST_NEIGHBOURS, _LAST_NEIGHBOURS = 10, 30
+# Few words cannot each have that many right neighbours.
+_LARGEST_SHARE = 1 / 14
+_WARPING_WEIGHT = 1.2
+
+
+class WordEncoder(nnx.Module):
+    def __init__(self, bands: int, *, rngs: nnx.Rngs) -> None:
+        linear = functools.partial(nnx.Linear, kernel_init=nnx.initializers.he_normal(), rngs=rngs)
+        self.layers = nnx.List([linear(3 * size, _WIDTH) for size in (bands, _WIDTH, _WIDTH)])
+        self.output = linear(views.STEPS // int(np.prod(_STRIDES)) * _WIDTH, _SIZE, use_bias=False)
+
+    def __call__(self, x: Float[Array, "words steps bands"]) -> Float[Array, "words size"]:
+        # As products over shifted copies, because convolutions are slow inside a scan on CPU.
+        for layer, stride in zip(self.layers, _STRIDES, strict=True):
+            padded = jnp.pad(x, ((0, 0), (1, 1), (0, 0)))
+            taps = [padded[:, tap : tap + x.shape[1] : stride] for tap in range(3)]
+            x = jax.nn.relu(layer(jnp.concatenate(taps, axis=-1)))
+        return similarity.unit_length(self.output(x.reshape(len(x), -1)))
+
+
+@jax.jit
+def _shortlists(strips: Array) -> tuple[Array, Array]:
+    """Each word's likely neighbours by the plain embedding, and its warped similarity to them."""
+    pictures = jax.vmap(views.view)(strips)
+    plain, steps = similarity.plain_embedding(pictures), similarity.step_vectors(pictures)
+    others = plain @ plain.T - 3 * jnp.eye(len(plain))
+    near = jax.lax.top_k(others, max(1, min(_SHORTLIST, len(plain) - 1)))[1]
+
+    def warp(word: Array) -> Array:
+        return similarity.warped_similarity(steps[word], steps[near[word]])
+
+    return near, jax.lax.map(warp, jnp.arange(len(near)), batch_size=8)
+
+
+@jax.jit
+def _train_round(
+    encoder: WordEncoder,
+    strips: Array,
+    near: Array,
+    warped: Array,
+    trust: Array,
+    count: Array,
+    key: Array,
+) -> WordEncoder:
+    vectors = encoder(jax.vmap(views.view)(strips))
+    learnt = jnp.take_along_axis(vectors @ vectors.T, near, axis=1)
+    scores = _WARPING_WEIGHT * warped / (warped.std() + 1e-9) + trust * learnt / (
+        learnt.std() + 1e-9
+    )
+    best = min(_LAST_NEIGHBOURS, near.shape[1])
+    # Bland words are near everything, and would otherwise be everyone's neighbour.
+    blandness = jax.lax.top_k(scores, best)[0].mean(axis=1)
+    neighbours = jnp.take_along_axis(near, jax.lax.top_k(scores - blandness[near] / 2, best)[1], 1)
+
+    def loss(encoder: WordEncoder, key: Array) -> Array:
+        word_key, neighbour_key, view_key = jax.random.split(key, 3)
+        chosen = jax.random.randint(word_key, (_PAIRS,), 0, len(strips))
+        partners = neighbours[chosen, jax.random.randint(neighbour_key, (_PAIRS,), 0, count)]
+        batch, keys = strips[jnp.append(chosen, partners)], jax.random.split(view_key, 2 * _PAIRS)
+        vectors = encoder(jax.vmap(views.disguised_view)(batch, keys))
+        logits = vectors @ vectors.T / _TEMPERATURE - 1e4 * jnp.eye(2 * _PAIRS)
+        wanted = jnp.roll(jnp.arange(2 * _PAIRS), _PAIRS)
+        return optax.softmax_cross_entropy_with_integer_labels(logits, wanted).mean()
+
+    return fit(encoder, loss, optax.adamw(_LEARNING_RATE, weight_decay=0.05), _STEPS_PER_ROUND, key)
+
+
+def train_encoder(
+    strips: Float[np.ndarray, "words steps bands"],
+    rounds: int,
+    key: Key[Array, ""],
+    on_round: Callable[[], object],
+) -> WordEncoder:
+    """Compares all pairs of `strips`, so they must be a sample of bounded size."""
+    first_key, *keys = jax.random.split(key, rounds + 1)
+    encoder = WordEncoder(strips.shape[2], rngs=nnx.Rngs(first_key))
+    near, warped = _shortlists(strips)
+    scale = min(1, _LARGEST_SHARE * len(strips) / _LAST_NEIGHBOURS)
+    counts = np.ceil(scale * np.linspace(_FIRST_NEIGHBOURS, _LAST_NEIGHBOURS, rounds)).astype(int)
+    for index, count in enumerate(counts):
+        encoder = _train_round(encoder, strips, near, warped, float(index > 0), count, keys[index])
+        jax.block_until_ready(encoder)
+        on_round()
+    return encoder

@@ -1,0 +1,50 @@
+"""Recordings of separate words, in which the pauses already give nearly every boundary."""
+
+import numpy as np
+from jaxtyping import Bool
+from scipy import signal
+
+from segmentation.lexicon.lattice import LONGEST_WORD
+from segmentation.lexicon.sound import Sound, Spans, between, join, smooth
+from vqapc_jax.timebase import to_frames
+
+_LEAST_DIP_DB = 3.0
+# Weak consonants, such as the ends of "eight" and "off", are often too faint to count as speech.
+_BEFORE, _AFTER = to_frames(0.1), to_frames(0.2)
+
+
+def spoken_apart(sound: Sound) -> Bool[np.ndarray, " stretches"]:
+    """Whether most speech in each stretch's recording comes in stretches no longer than a word."""
+    _, recording_of = np.unique([piece.recording for piece in sound.pieces], return_inverse=True)
+    recordings, lengths = (
+        recording_of[sound.piece_of(sound.stretches)],
+        np.diff(sound.stretches)[:, 0],
+    )
+    balance = np.bincount(recordings, np.where(lengths <= LONGEST_WORD, lengths, -lengths))
+    return balance[recordings] > 0
+
+
+def cut_isolated(sound: Sound, stretches: Spans) -> Spans:
+    """Words that ran together are parted at the deepest dip."""
+    level = smooth(sound.vowel_db, 3)
+
+    def edges(start: int, end: int) -> list[int]:
+        dips, found = signal.find_peaks(-level[start:end], prominence=_LEAST_DIP_DB)
+        if end - start <= LONGEST_WORD or not len(dips):
+            return [start]
+        cut = start + dips[found["prominences"].argmax()]
+        return edges(start, cut) + edges(cut, end)
+
+    return join([between([*edges(start, end), end]) for start, end in stretches])
+
+
+def widen(sound: Sound, words: Spans) -> Spans:
+    """Let words reach into the pauses beside them, without touching another's share or piece."""
+    pieces = sound.piece_of(words)
+    shared = (words[:-1, 1] * _BEFORE + words[1:, 0] * _AFTER) // (_BEFORE + _AFTER)
+    shared[pieces[:-1] != pieces[1:]] = sound.offsets[pieces[1:]][pieces[:-1] != pieces[1:]]
+    starts = np.max([words[:, 0] - _BEFORE, sound.offsets[pieces], np.append(0, shared)], axis=0)
+    limits = np.append(shared, sound.offsets[-1])
+    return np.column_stack(
+        [starts, np.min([words[:, 1] + _AFTER, sound.offsets[pieces + 1], limits], axis=0)]
+    )

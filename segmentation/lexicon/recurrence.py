@@ -1,0 +1,108 @@
+"""Cutting connected speech into the stretches that recur.
+
+A whole word resembles other places in the audio as closely as its parts do, while a span across two
+words resembles few. So the speech is tiled with the spans that have the closest neighbours, at a
+price for each span. The chosen spans then become the only neighbours, and the tiling is repeated.
+"""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+from scipy import ndimage
+
+from segmentation.lexicon.chunks import in_chunks, thin
+from segmentation.lexicon.lattice import Lattice
+from segmentation.lexicon.similarity import plain_embedding
+from segmentation.lexicon.sound import Sound, Spans, smooth
+from segmentation.lexicon.views import even_view
+from vqapc_jax.timebase import to_frames
+
+# Spans are compared with this many others at most, so time is linear in the audio.
+_POOL = 4096
+_FIRST_NEIGHBOURS, _LATER_NEIGHBOURS = 20, 5
+_SHORT, _LONG = (to_frames(0.1), to_frames(0.2)), (to_frames(0.3), to_frames(0.4))
+# Measured drops from short to long spans: up to 0.01 for ten words, 0.07 for a thousand.
+_LARGEST_DROP = 0.04
+# A span's score is its frames times its similarity. These prices are in the same unit.
+_SPAN_PRICE, _PER_DIP_DB, _PER_WEAK_DB, _PER_UNVOICED, _PER_SHORTNESS = 2.0, 0.1, 0.3, 20.0, 10.0
+_SHORTEST = to_frames(0.15)
+_VOWEL_VOICING = 0.4
+
+
+@jax.jit
+def _embed(spectrum: Array, spans: Array) -> Array:
+    return plain_embedding(jax.vmap(even_view, (None, 0))(spectrum, spans))
+
+
+@jax.jit(static_argnames="neighbours")
+def _closeness(
+    spectrum: Array, pool: Array, vectors: Array, spans: Array, neighbours: int
+) -> Array:
+    apart = (spans[:, None, 0] >= pool[:, 1]) | (spans[:, None, 1] <= pool[:, 0])
+    similarity = jnp.where(apart, _embed(spectrum, spans) @ vectors.T, 0.0)
+    return jax.lax.top_k(similarity, neighbours)[0].mean(axis=1)
+
+
+def recurrence(
+    spectrum: Float[Array, "frames bands"], spans: Spans, pool: np.ndarray, neighbours: int
+) -> Float[np.ndarray, " spans"]:
+    """Each span's mean similarity to its nearest neighbours in `pool`, overlapping ones aside."""
+    pool = thin(pool, _POOL)
+    vectors = in_chunks(functools.partial(_embed, spectrum), pool)
+    # Padding keeps compilations few. A zero vector resembles nothing.
+    padding = (0, -len(pool) % (_POOL // 4)), (0, 0)
+    padded = jax.device_put((np.pad(pool, padding), np.pad(vectors, padding)))
+    return in_chunks(functools.partial(_closeness, spectrum, *padded, neighbours=neighbours), spans)
+
+
+class RecurringWords:
+    def __init__(self, sound: Sound, stretches: Spans) -> None:
+        self._sound, self._spectrum = sound, jnp.asarray(sound.spectrum)
+        # Landmarks are dips in loudness, at the end where it is about to rise.
+        dips = 2 * smooth(sound.loudness_db, 2, order=1) - smooth(sound.loudness_db, 1)
+        self._lattice = Lattice(stretches, np.roll(dips, 1), prominence=0.5)
+        self._lengths = np.diff(self._lattice.spans)[:, 0]
+        self._pool = self._lattice.spans[self._lengths >= _SHORT[0]]
+
+    def are_most_of_the_speech(self) -> bool:
+        """With a large vocabulary, word-sized spans have much worse neighbours than short ones."""
+        samples = [
+            thin(self._lattice.spans[(self._lengths > low) & (self._lengths <= high)], _POOL // 4)
+            for low, high in (_SHORT, _LONG)
+        ]
+        if min(map(len, samples)) <= _FIRST_NEIGHBOURS:
+            return False
+        short, long = (
+            np.percentile(recurrence(self._spectrum, spans, self._pool, _FIRST_NEIGHBOURS), 75)
+            for spans in samples
+        )
+        return bool(short - long < _LARGEST_DROP)
+
+    def _priors(self) -> Float[np.ndarray, " spans"]:
+        """A word starts in a dip, and holds a voiced vowel about as loud as any near."""
+        sound, spans = self._sound, self._lattice.spans
+
+        def peak(values: np.ndarray) -> np.ndarray:
+            return np.maximum.reduceat(np.append(values, 0), spans.ravel())[::2]
+
+        vowel = smooth(sound.vowel_db, 2)
+        dip = smooth(sound.loudness_db, 12) - smooth(sound.loudness_db, 1.5)
+        voicing = peak(ndimage.uniform_filter1d(sound.voicing, 5))
+        return (
+            _PER_DIP_DB * dip[spans[:, 0]]
+            + _PER_WEAK_DB * peak(vowel - ndimage.maximum_filter1d(vowel, to_frames(0.5)))
+            + _PER_UNVOICED * np.minimum(0, voicing - _VOWEL_VOICING)
+            - _PER_SHORTNESS * self._lattice.shortness(_SHORTEST)
+            - _SPAN_PRICE
+        )
+
+    def cut(self, passes: int) -> Spans:
+        spans, priors = self._lattice.spans, self._priors()
+        words, neighbours = self._pool, _FIRST_NEIGHBOURS
+        for _ in range(passes):
+            scores = self._lengths * recurrence(self._spectrum, spans, words, neighbours) + priors
+            words, neighbours = spans[self._lattice.best(scores)], _LATER_NEIGHBOURS
+        return words

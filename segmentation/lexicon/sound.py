@@ -1,0 +1,77 @@
+"""All recordings on one axis of frames, with the few measures that the lexicon method uses."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Int
+from scipy import ndimage
+
+from segmentation.speech import find_speech
+from vqapc_jax.features import Piece, level_db
+from vqapc_jax.intervals import Interval
+from vqapc_jax.timebase import boundary_seconds
+
+# Rows of first frame and end, in order of time.
+Spans = Int[np.ndarray, "spans 2"]
+
+_VOWEL_BINS = slice(8, 40)  # about 250 Hz to 1.8 kHz
+_LOUDNESS_BINS = slice(5, None)
+# Loudness grows about as this power of each band's energy, so weak bands count too.
+_LOUDNESS_EXPONENT = 0.3
+
+
+class Sound(NamedTuple):
+    pieces: Sequence[Piece]
+    offsets: Int[np.ndarray, " pieces_plus_one"]
+    stretches: Spans  # of speech, each within one piece
+    spectrum: Float[np.ndarray, "frames 40"]
+    loudness_db: Float[np.ndarray, " frames"]
+    vowel_db: Float[np.ndarray, " frames"]
+    voicing: Float[np.ndarray, " frames"]
+
+    def piece_of(self, spans: Spans) -> Int[np.ndarray, " spans"]:
+        return np.searchsorted(self.offsets, spans[:, 0], "right") - 1
+
+    def intervals(self, spans: Spans, labels: Int[np.ndarray, " spans"]) -> list[Interval]:
+        found = []
+        for span, index, label in zip(spans, self.piece_of(spans), labels, strict=True):
+            piece = self.pieces[index]
+            start, end = (span - self.offsets[index] + piece.first_frame).tolist()
+            found.append(
+                Interval(
+                    piece.recording, boundary_seconds(start), boundary_seconds(end), str(label)
+                )
+            )
+        return found
+
+
+def smooth(values: np.ndarray, frames: float, order: int = 0) -> np.ndarray:
+    """A Gaussian filter along time, or with `order` 1 its slope."""
+    return ndimage.gaussian_filter1d(values, frames, axis=0, order=order)
+
+
+def between(edges: Sequence[int] | np.ndarray) -> Spans:
+    """The spans from each edge to the next."""
+    return np.column_stack([edges[:-1], edges[1:]])
+
+
+def join(spans: Sequence[Spans]) -> Spans:
+    return np.concatenate([np.zeros((0, 2), int), *spans])
+
+
+def gather_sound(pieces: Sequence[Piece]) -> Sound:
+    offsets = np.cumsum([0, *(len(piece.log_mel) for piece in pieces)])
+
+    def measure(piece: Piece) -> tuple[np.ndarray, ...]:
+        mel = piece.log_mel
+        return (
+            smooth(np.logaddexp(mel[:, ::2], mel[:, 1::2]), 0.8),
+            level_db(_LOUDNESS_EXPONENT * mel[:, _LOUDNESS_BINS]) / _LOUDNESS_EXPONENT,
+            level_db(mel[:, _VOWEL_BINS]),
+            piece.voicing,
+        )
+
+    stretches = join([find_speech(p) + offset for p, offset in zip(pieces, offsets, strict=False)])
+    measures = map(np.concatenate, zip(*map(measure, pieces), strict=True))
+    return Sound(pieces, offsets, stretches, *measures)
