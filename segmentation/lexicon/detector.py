@@ -25,8 +25,10 @@ from vqapc_jax.timebase import to_frames
 
 _LEAST_RISE_DB, _LEAST_VOICING = 0.75, 0.3
 _CONTEXT = np.arange(-12, 13, 2)
+# The second detector learns from the cuts of the first.
+_GENERATIONS = 2
 _COMPONENTS, _STATE_SAMPLE = 24, 20_000
-_BATCH, _WIDTH, _DROPPED = 256, 64, 0.3
+_BATCH, _WIDTH, _DROPPED = 256, 64, 0.5
 # In the detector's log-odds.
 _THRESHOLD, _PER_SHORTNESS = -1.25, 5.0
 _SHORTEST = to_frames(0.13)
@@ -92,15 +94,14 @@ def cut_by_detector(
     bands = special.logsumexp(sound.spectrum.reshape(len(sound.spectrum), -1, 2), axis=2)
     parts = [(bands - smooth(bands, 40)) / 2, 5 * (sound.voicing - 0.4)]
     features = jnp.column_stack(parts + ([_main_components(states)] if states else []))
-    is_cut = np.zeros(len(features) + 1, np.float32)
-    is_cut[guesses] = 1
-    speech = np.concatenate([np.arange(*stretch) for stretch in stretches])
-    network = _train(features, ndimage.maximum_filter1d(is_cut, 3), speech, key, steps)
-
     frames = np.arange(len(features))
-    logits = smooth(in_chunks(functools.partial(_detect, network, features), frames), 0.7)
-    lattice = Lattice(stretches, logits, prominence=0.0)
-    scores = (
-        logits[lattice.spans[:, 0]] - _THRESHOLD - _PER_SHORTNESS * lattice.shortness(_SHORTEST)
-    )
-    return lattice.spans[lattice.best(scores)]
+    speech = np.concatenate([frames[start:end] for start, end in stretches])
+    for own_key in jax.random.split(key, _GENERATIONS):
+        is_cut = ndimage.maximum_filter1d(np.isin(frames, guesses).astype(np.float32), 3)
+        network = _train(features, is_cut, speech, own_key, steps)
+        logits = smooth(in_chunks(functools.partial(_detect, network, features), frames), 0.7)
+        lattice = Lattice(stretches, logits, prominence=0.0)
+        shortness = np.log(np.maximum(1, _SHORTEST / np.diff(lattice.spans)[:, 0]))
+        prices = _THRESHOLD + _PER_SHORTNESS * shortness**2
+        guesses = lattice.spans[lattice.best(logits[lattice.spans[:, 0]] - prices)]
+    return guesses

@@ -48,7 +48,3 @@ class Lattice:
                 chosen.append(last[mark])
                 mark = arcs[last[mark]][0]
         return np.sort(chosen)
-
-    def shortness(self, frames: int) -> Float[np.ndarray, " spans"]:
-        """The squared log of how many times shorter than `frames` each span is."""
-        return np.log(np.maximum(1, frames / np.diff(self.spans)[:, 0])) ** 2

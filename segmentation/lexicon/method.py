@@ -35,7 +35,7 @@ class LexiconConfig(Config):
     )
     widen_words: bool = setting(True, "Let separate words reach into the pauses beside them.")
     recurrence_passes: int = setting(
-        4, "Tilings of connected speech with recurring spans.", at_least=1
+        8, "Tilings of connected speech with recurring spans.", at_least=1
     )
     detector_steps: int = setting(
         800, "Updates of the boundary detector. With 0 its teacher's cuts are kept.", at_least=0

@@ -22,14 +22,12 @@ from vqapc_jax.timebase import to_frames
 
 # Spans are compared with this many others at most, so time is linear in the audio.
 _POOL = 4096
-_FIRST_NEIGHBOURS, _LATER_NEIGHBOURS = 20, 5
+_TEST_NEIGHBOURS, _FIRST_NEIGHBOURS, _LATER_NEIGHBOURS = 20, 10, 5
 _SHORT, _LONG = (to_frames(0.1), to_frames(0.2)), (to_frames(0.3), to_frames(0.4))
-# Measured drops from short to long spans: up to 0.01 for ten words, 0.07 for a thousand.
-_LARGEST_DROP = 0.04
+# Measured on corpora and their parts: 0.77 or more for ten words, 0.52 or less for a thousand.
+_LEAST_SHARE = 0.65
 # A span's score is its frames times its similarity. These prices are in the same unit.
-_SPAN_PRICE, _PER_DIP_DB, _PER_WEAK_DB, _PER_UNVOICED, _PER_SHORTNESS = 2.0, 0.1, 0.3, 20.0, 10.0
-_SHORTEST = to_frames(0.15)
-_VOWEL_VOICING = 0.4
+_SPAN_PRICE, _PER_DIP_DB, _PER_WEAK_DB = 2.5, 0.07, 0.4
 
 
 @jax.jit
@@ -41,7 +39,7 @@ def _embed(spectrum: Array, spans: Array) -> Array:
 def _closeness(
     spectrum: Array, pool: Array, vectors: Array, spans: Array, neighbours: int
 ) -> Array:
-    apart = (spans[:, None, 0] >= pool[:, 1]) | (spans[:, None, 1] <= pool[:, 0])
+    apart = (spans.min(axis=1)[:, None] >= pool[:, 1]) | (spans.max(axis=1)[:, None] <= pool[:, 0])
     similarity = jnp.where(apart, _embed(spectrum, spans) @ vectors.T, 0.0)
     return jax.lax.top_k(similarity, neighbours)[0].mean(axis=1)
 
@@ -68,36 +66,28 @@ class RecurringWords:
         self._pool = self._lattice.spans[self._lengths >= _SHORT[0]]
 
     def are_most_of_the_speech(self) -> bool:
-        """With a large vocabulary, word-sized spans have much worse neighbours than short ones."""
-        samples = [
+        """Short spans always recur, and long ones played backwards only by chance. With a small
+        vocabulary long spans score like the first, and with a large one like the second."""
+        short, long = (
             thin(self._lattice.spans[(self._lengths > low) & (self._lengths <= high)], _POOL // 4)
             for low, high in (_SHORT, _LONG)
-        ]
-        if min(map(len, samples)) <= _FIRST_NEIGHBOURS:
-            return False
-        short, long = (
-            np.percentile(recurrence(self._spectrum, spans, self._pool, _FIRST_NEIGHBOURS), 75)
-            for spans in samples
         )
-        return bool(short - long < _LARGEST_DROP)
+        if min(len(short), len(long)) <= _TEST_NEIGHBOURS:
+            return False
+        always, found, chance = (
+            np.percentile(recurrence(self._spectrum, spans, self._pool, _TEST_NEIGHBOURS), 75)
+            for spans in (short, long, long[:, ::-1])
+        )
+        return bool(found - chance > _LEAST_SHARE * (always - chance))
 
     def _priors(self) -> Float[np.ndarray, " spans"]:
-        """A word starts in a dip, and holds a voiced vowel about as loud as any near."""
+        """A word starts in a dip, and holds a vowel about as loud as any near."""
         sound, spans = self._sound, self._lattice.spans
-
-        def peak(values: np.ndarray) -> np.ndarray:
-            return np.maximum.reduceat(np.append(values, 0), spans.ravel())[::2]
-
-        vowel = smooth(sound.vowel_db, 2)
         dip = smooth(sound.loudness_db, 12) - smooth(sound.loudness_db, 1.5)
-        voicing = peak(ndimage.uniform_filter1d(sound.voicing, 5))
-        return (
-            _PER_DIP_DB * dip[spans[:, 0]]
-            + _PER_WEAK_DB * peak(vowel - ndimage.maximum_filter1d(vowel, to_frames(0.5)))
-            + _PER_UNVOICED * np.minimum(0, voicing - _VOWEL_VOICING)
-            - _PER_SHORTNESS * self._lattice.shortness(_SHORTEST)
-            - _SPAN_PRICE
-        )
+        vowel = smooth(sound.vowel_db, 2)
+        relative = np.append(vowel - ndimage.maximum_filter1d(vowel, to_frames(0.5)), 0)
+        loudest = np.maximum.reduceat(relative, spans.ravel())[::2]
+        return _PER_DIP_DB * dip[spans[:, 0]] + _PER_WEAK_DB * loudest - _SPAN_PRICE
 
     def cut(self, passes: int) -> Spans:
         spans, priors = self._lattice.spans, self._priors()

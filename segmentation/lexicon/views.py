@@ -16,7 +16,7 @@ _MARGIN = 5
 _FINE_STEPS = 64
 _RANGE = 10.0
 # Removing each band's mean removes the microphone, but also some of the vowel.
-_MEAN_REMOVED = 0.9
+_MEAN_REMOVED = 0.85
 
 Spectrum = Float[Array, "frames bands"]
 Strip = Float[Array, "steps_and_margins bands"]
