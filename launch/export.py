@@ -96,8 +96,9 @@ def _clip_paths(words: Sequence[Interval]) -> Iterator[Path]:
 
 
 def _write_clips(folder: Path, words: Sequence[Interval], recordings: Sequence[Recording]) -> None:
-    with bar("Cutting", len(words), "word", iterable=read_segments(recordings, words)) as clips:
-        for path, clip in zip(_clip_paths(words), clips, strict=True):
+    ordered, paths = zip(*sorted(zip(words, _clip_paths(words), strict=True)), strict=True)
+    with bar("Cutting", len(words), "word", iterable=read_segments(recordings, ordered)) as clips:
+        for path, clip in zip(paths, clips, strict=True):
             write_bytes(folder / path, encode_audio(clip, "WAV"))
 
 

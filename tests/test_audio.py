@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import soundfile
 
+from launch.acquire import DEMO
 from vqapc_jax.audio import read_audio, read_clips
 from vqapc_jax.corpus import find_recordings
 from vqapc_jax.errors import InputError
@@ -85,3 +86,26 @@ def test_a_bad_wav_scp_line_is_named(tmp_path, text, cause):
     (tmp_path / "wav.scp").write_text(text)
     with pytest.raises(InputError, match=f"wav.scp{cause}"):
         find_recordings(tmp_path / "wav.scp")
+
+
+@pytest.mark.parametrize(
+    "kind", ["WAV PCM_16", "FLAC PCM_16", "OGG VORBIS", "OGG OPUS", "MP3 MPEG_LAYER_III"]
+)
+def test_clips_in_any_order_are_the_samples_of_the_whole_file(tmp_path, capfd, kind):
+    path, (format, subtype) = tmp_path / "a", kind.split()
+    soundfile.write(path, soundfile.read(DEMO, 40 * 16000)[0], 16000, subtype, format=format)
+    whole = soundfile.read(path, dtype="float32")[0]
+    spans = [(1, 1.5), (2, 3), (2.25, 2.5), (2.75, 4), (5, 6), (37, 38), (3, 4), (39, 50), (0, 1)]
+    for (start, end), clip in zip(spans, read_clips(path, spans), strict=True):
+        np.testing.assert_allclose(clip, whole[int(start * 16000) : int(end * 16000)], atol=1e-4)
+    np.testing.assert_allclose(read_audio(path), whole, atol=1e-4)
+    assert not capfd.readouterr().err
+
+
+def test_a_flac_without_a_length_is_refused_with_the_reason(tmp_path):
+    soundfile.write(tmp_path / "a.flac", tone(8000), 8000)
+    content = bytearray((tmp_path / "a.flac").read_bytes())
+    content[22:26] = bytes(4)  # STREAMINFO's count of samples
+    (tmp_path / "a.flac").write_bytes(content)
+    with pytest.raises(InputError, match=r"a\.flac: the header gives no length"):
+        find_recordings(tmp_path / "a.flac")

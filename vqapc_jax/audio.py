@@ -1,5 +1,6 @@
 """Reading audio of any rate and channel count as 16 kHz mono."""
 
+import collections
 import contextlib
 import io
 import os
@@ -18,6 +19,14 @@ from vqapc_jax.timebase import SAMPLE_RATE
 Samples = Float32[np.ndarray, " samples"]
 
 _BLOCK_S = 30
+_UNKNOWN_LENGTH = 2**63 - 1
+
+
+class _SoundFile(soundfile.SoundFile):
+    def seekable(self) -> bool:
+        # libsndfile's seeks land late in Vorbis and upset the MP3 decoder. soundfile seeks after
+        # every read unless this says that it cannot.
+        return self.format not in ("OGG", "MP3") and super().seekable()
 
 
 @contextlib.contextmanager
@@ -27,7 +36,12 @@ def _open(path: Path) -> Iterator[soundfile.SoundFile]:
         with path.open("rb") as raw:
             if not os.fstat(raw.fileno()).st_size:
                 raise InputError(f"{path}: the file is empty")
-            with soundfile.SoundFile(raw.fileno(), closefd=False) as file:
+            with _SoundFile(raw.fileno(), closefd=False) as file:
+                if file.frames == _UNKNOWN_LENGTH:
+                    raise InputError(
+                        f"{path}: the header gives no length, as when audio is encoded to a pipe; "
+                        "encode it again to a file"
+                    )
                 yield file
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
@@ -62,13 +76,37 @@ def read_audio(path: Path) -> Samples:
     return np.concatenate(list(stream_audio(path)))
 
 
+def check_decodes(paths: Iterable[Path]) -> None:
+    """Read each file to its end, since a header does not show damage further on."""
+    for path in paths:
+        collections.deque(stream_audio(path), maxlen=0)
+
+
+def _move(file: soundfile.SoundFile, position: int, target: int) -> None:
+    if file.seekable():
+        file.seek(target)
+        return
+    block = _BLOCK_S * file.samplerate
+    for reached in range(position if position <= target else file.seek(0), target, block):
+        file.read(min(block, target - reached), dtype="float32")
+
+
 def read_clips(path: Path, spans_s: Iterable[tuple[float, float]]) -> Iterator[Samples]:
-    """Yield the audio of each `(start, end)`, cut short where the file ends."""
+    """Yield the audio of each `(start, end)`, cut short where the file ends.
+
+    Ogg and MP3 are decoded from the beginning for each span that starts before the previous one.
+    """
     with _open(path) as file:
+        # What has been read from sample `first` on, kept for spans that overlap.
+        first, held = 0, np.zeros(0, np.float32)
         for span in spans_s:
-            start, end = (min(round(time * file.samplerate), file.frames) for time in span)
-            file.seek(start)
-            yield soxr.resample(_read_mono(file, end - start, path), file.samplerate, SAMPLE_RATE)
+            start, end = (round(min(time * file.samplerate, file.frames)) for time in span)
+            if not first <= start <= first + len(held):
+                _move(file, first + len(held), start)
+                held = held[:0]
+            first, held = start, held[start - first :]
+            held = np.append(held, _read_mono(file, max(end - start - len(held), 0), path))
+            yield soxr.resample(held[: end - start], file.samplerate, SAMPLE_RATE)
 
 
 def encode_audio(samples: Samples, format: str, **options: Any) -> bytes:

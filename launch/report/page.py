@@ -2,7 +2,7 @@
 
 import base64
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from launch.report.lexicon import list_clusters
 from rl.heard import Heard
 from rl.lanes import Record
 from rl.task import Task
-from vqapc_jax.audio import encode_audio
+from vqapc_jax.audio import Samples, encode_audio
 from vqapc_jax.corpus import Recording, read_segments
 from vqapc_jax.features import Piece
 from vqapc_jax.files import write_text
@@ -74,14 +74,19 @@ def _strip(piece: Piece, findings: Findings, longest: int) -> dict[str, Any]:
     }
 
 
-def write_report(path: Path, findings: Findings, metrics: Mapping[str, Any]) -> None:
-    def sound(*actions: int) -> str:
-        """The segments one after another, at equal loudness."""
-        segments = [findings.heard[action].segment for action in actions]
-        clips = read_segments(findings.recordings, segments)
-        parts = [part for c in clips for part in (0.7 * c / abs(c).max(initial=1e-6), _GAP)]
-        return _data_url("audio/mpeg", encode_audio(np.concatenate(parts), "MP3"))
+def _read_in_order(findings: Findings, actions: Iterable[int]) -> dict[int, Samples]:
+    ordered = sorted(set(actions), key=lambda action: findings.heard[action].segment)
+    segments = [findings.heard[action].segment for action in ordered]
+    return dict(zip(ordered, read_segments(findings.recordings, segments), strict=True))
 
+
+def _sound(clips: Iterable[Samples]) -> str:
+    """The clips one after another, at equal loudness."""
+    parts = [part for c in clips for part in (0.7 * c / abs(c).max(initial=1e-6), _GAP)]
+    return _data_url("audio/mpeg", encode_audio(np.concatenate(parts), "MP3"))
+
+
+def write_report(path: Path, findings: Findings, metrics: Mapping[str, Any]) -> None:
     pieces = findings.pieces[:_PIECES_SHOWN]
     longest = max((len(piece.log_mel) for piece in pieces), default=0)
     by_word: dict[str, list[int]] = {word: [] for word in (*findings.task.vocabulary, "")}
@@ -103,7 +108,8 @@ def write_report(path: Path, findings: Findings, metrics: Mapping[str, Any]) -> 
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
-    page = environment.get_template("template.html").render(
+    render = functools.partial(
+        environment.get_template("template.html").render,
         findings._asdict(),
         metrics=metrics,
         strips=[_strip(piece, findings, longest) for piece in pieces],
@@ -114,6 +120,10 @@ def write_report(path: Path, findings: Findings, metrics: Mapping[str, Any]) -> 
         cluster_examples=_CLUSTER_EXAMPLES,
         learning=learning,
         spread=_spread,
-        sound=functools.cache(sound),
     )
-    write_text(path, page)
+    # A first rendering lists the segments to play, so that each recording is decoded only once.
+    played: list[int] = []
+    render(sound=lambda *actions: played.extend(actions))
+    clips = _read_in_order(findings, played)
+    sound = functools.cache(lambda *actions: _sound(clips[action] for action in actions))
+    write_text(path, render(sound=sound))
