@@ -26,6 +26,7 @@ from segmentation.wrd import without_silence
 from vqapc_jax.audio import encode_audio
 from vqapc_jax.corpus import Recording, find_recordings, read_segments
 from vqapc_jax.errors import InputError
+from vqapc_jax.file_names import can_name_file
 from vqapc_jax.files import write_bytes, write_text
 from vqapc_jax.intervals import Interval, by_recording
 from vqapc_jax.settings import Config, setting
@@ -69,7 +70,7 @@ def _read(path: Path, tier: str | None, recordings: Sequence[Recording]) -> list
 
 def _check_fits_textgrids(path: Path, intervals: Sequence[Interval]) -> None:
     for name, own in by_recording(intervals).items():
-        if {"", ".", ".."} & set(name.split("/")) or "\0" in name:
+        if not can_name_file(name):
             raise InputError(f"{path}: the recording {name!r} cannot name an output file")
         for before, after in itertools.pairwise(sorted(own)):
             if after.start_s < before.end_s:

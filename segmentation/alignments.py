@@ -1,16 +1,14 @@
 """Reading an alignment from a `.wrd` file, a TextGrid or a folder of TextGrids."""
 
-from collections import Counter
 from pathlib import Path
 
 from segmentation.textgrid import read_textgrid
 from segmentation.wrd import read_wrd
 from vqapc_jax.errors import InputError
+from vqapc_jax.file_names import name_files
 from vqapc_jax.intervals import Interval
 
-
-def _is_textgrid(path: Path) -> bool:
-    return path.suffix.lower() == ".textgrid"
+_SUFFIX = ".textgrid"
 
 
 def alignment_files(source: Path | None) -> dict[str, Path]:
@@ -18,16 +16,10 @@ def alignment_files(source: Path | None) -> dict[str, Path]:
     if source is None:
         return {}
     if not source.is_dir():
-        return {source.stem if _is_textgrid(source) else "": source}
-    within = sorted(path.relative_to(source) for path in source.rglob("*") if _is_textgrid(path))
-    within = [path for path in within if not any(part[0] == "." for part in path.parts)]
-    if not within:
+        return {source.stem if source.suffix.lower() == _SUFFIX else "": source}
+    if not (files := name_files(source, [_SUFFIX])):
         raise InputError(f"{source}: holds no .TextGrid files")
-    stems = Counter(path.stem for path in within)
-    return {
-        path.stem if stems[path.stem] == 1 else path.with_suffix("").as_posix(): source / path
-        for path in within
-    }
+    return files
 
 
 def read_alignment(source: Path, tier: str | None = None) -> list[Interval]:

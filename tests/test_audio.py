@@ -79,6 +79,8 @@ def test_wav_scp_gives_names_and_paths(tmp_path):
         ("a a.wav\na b.wav", ":2: .*twice"),
         ("../a a.wav", ":1: .*cannot name"),
         ("/a a.wav", ":1: .*cannot name"),
+        ("a\0 a.wav", ":1: .*cannot name"),
+        ("a a\0.wav", ":1: .*NUL"),
         ("", ": holds no audio"),
     ],
 )

@@ -183,3 +183,11 @@ def test_a_mistake_gets_one_line_and_writes_nothing(capsys, arguments, cause):
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line
     assert not Path("run").exists()
+
+
+def test_textgrids_are_found_through_links_as_audio_is():
+    for folder in ("grids", "elsewhere"):
+        Path(folder).mkdir()
+        Path(folder, "a.TextGrid").write_text(LONG)
+    Path("grids/link").symlink_to("../elsewhere")
+    assert {word.recording for word in read_alignment(Path("grids"))} == {"a", "link/a"}

@@ -1,8 +1,6 @@
 """Finding recordings in a file, a folder or a Kaldi `wav.scp`, and naming them."""
 
 import itertools
-import os
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +8,7 @@ from typing import NamedTuple
 from vqapc_jax import audio
 from vqapc_jax.errors import InputError
 from vqapc_jax.features import FeatureConfig, Piece, stream_pieces
+from vqapc_jax.file_names import can_name_file, name_files
 from vqapc_jax.files import read_lines
 from vqapc_jax.intervals import Interval
 
@@ -29,7 +28,7 @@ def find_recordings(source: Path) -> list[Recording]:
     named by their paths within it.
     """
     if source.is_dir():
-        paths = _name_files(source)
+        paths = name_files(source, AUDIO_SUFFIXES)
     elif source.suffix.lower() == ".scp":
         paths = _read_scp(source)
     else:
@@ -65,33 +64,6 @@ def _is_utf8(name: str) -> bool:
     return name.encode(errors="replace").decode() == name
 
 
-def _name_files(folder: Path) -> dict[str, Path]:
-    def refuse(error: OSError) -> None:
-        raise InputError(f"{error.filename}: {error.strerror}")
-
-    files = []
-    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
-        # A link to a folder above itself would be walked without end.
-        above = {path.resolve() for path in (Path(parent), *Path(parent).parents)}
-        folders[:] = [
-            name for name in folders if name[0] != "." and Path(parent, name).resolve() not in above
-        ]
-        files += [Path(parent, name) for name in names if name[0] != "."]
-    files = sorted(path for path in files if path.suffix.lower() in AUDIO_SUFFIXES)
-
-    named = {path: path.stem for path in files}
-    for keep_suffix in (False, True):
-        uses = Counter(named.values())
-        for path in [path for path in files if uses[named[path]] > 1]:
-            relative = path.relative_to(folder)
-            named[path] = (relative if keep_suffix else relative.with_suffix("")).as_posix()
-    paths = {name: path for path, name in named.items()}
-    if len(paths) < len(files):
-        clash = next(path for path in files if paths[named[path]] != path)
-        raise InputError(f"{clash}: has the same name as {paths[named[clash]]}; rename one")
-    return paths
-
-
 def _read_scp(scp: Path) -> dict[str, Path]:
     paths = {}
     for number, line in enumerate(read_lines(scp), 1):
@@ -104,8 +76,10 @@ def _read_scp(scp: Path) -> dict[str, Path]:
                 raise InputError(f"{scp}:{number}: piped commands are not run; give a file's path")
             case [name, _] if name in paths:
                 raise InputError(f"{scp}:{number}: the id {name!r} is used twice")
-            case [name, _] if {"", ".", ".."} & set(name.split("/")):
+            case [name, _] if not can_name_file(name):
                 raise InputError(f"{scp}:{number}: the id {name!r} cannot name an output file")
+            case [_, location] if "\0" in location:
+                raise InputError(f"{scp}:{number}: the path holds a NUL character")
             case [name, location]:
                 paths[name] = Path(location)
     return paths
