@@ -18,6 +18,7 @@ from launch.flags import Flags, Group, required
 from launch.progress import bar
 from launch.run_folder import Plan, open_run
 from launch.stages.model import AudioFlags
+from launch.stages.words import check_within
 from segmentation.alignments import alignment_files, read_alignment
 from segmentation.class_file import format_classes
 from segmentation.textgrid import write_textgrid
@@ -59,12 +60,8 @@ def _read(path: Path, tier: str | None, recordings: Sequence[Recording]) -> list
     intervals = without_silence(read_alignment(path, tier))
     if not intervals:
         raise InputError(f"{path}: holds nothing to export")
-    durations = {recording.name: recording.duration_s for recording in recordings}
-    for name, start_s, _, _ in intervals if recordings else ():
-        if name not in durations:
-            raise InputError(f"{path}: names the recording {name!r}, which --audio lacks")
-        if start_s >= durations[name]:
-            raise InputError(f"{path}: has a segment at {start_s} s, after {name!r} has ended")
+    if recordings:
+        check_within(path, intervals, recordings)
     return intervals
 
 

@@ -15,6 +15,7 @@ from vqapc_jax.intervals import Interval, parse_interval
 _NON_SPEECH = dict.fromkeys(("", "sil", "sp", "<sil>", "<eps>", "<p:>"), SILENCE) | {
     "spn": SPOKEN_NOISE
 }
+_NOT_WORDS = ("units", "phones")
 _ROUNDING_S = 0.01
 
 
@@ -31,7 +32,8 @@ def read_textgrid(path: Path, recording: str, tier: str | None = None) -> list[I
     except (ValueError, LookupError, AttributeError, TypeError) as error:
         raise InputError(f"{path}: not a TextGrid in Praat's long or short text format") from error
     tiers = {t.name: t for t in grid.tiers if isinstance(t, textgrid.IntervalTier)}
-    name = tier or (next(iter(tiers)) if len(tiers) == 1 else "words")
+    alone = len(tiers) == 1 and next(iter(tiers)).lower() not in _NOT_WORDS
+    name = tier or (next(iter(tiers)) if alone else "words")
     if name not in tiers:
         raise InputError(f"{path}: has no interval tier {name!r}, only {list(tiers)}")
     entries, end_s = tiers[name].entries, tiers[name].maxTimestamp

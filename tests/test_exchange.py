@@ -158,6 +158,10 @@ def test_the_way_through_a_text_segmenter_and_back():
         ("evaluate --reference=folder --found=units", "folder: holds no .TextGrid"),
         ("evaluate --reference=b.TextGrid --found=units", "b.TextGrid: No such file"),
         ("evaluate --reference=units --found=units --phones=a.TextGrid", "only ['Wörter']"),
+        ("evaluate --reference=ms --found=units", "ms: its median interval is 400 s"),
+        ("segment --audio=a.wav --reference=units", "at 3.0 s, after 'a' has ended"),
+        ("evaluate --reference=u.TextGrid --found=units", "no interval tier 'words'"),
+        ("evaluate --reference=units --found=p.TextGrid", "no interval tier 'words'"),
         ("export", "--found is required"),
         ("export --found=units --format=clips", "--audio is required"),
         ("export --found=units --format=wordseg", "--units is required"),
@@ -177,6 +181,9 @@ def test_a_mistake_gets_one_line_and_writes_nothing(capsys, arguments, cause):
     write(units="a 0 1 1;a 1 2 12;a 3 4 2", other="../b c 0 1 x", more="a 0 1 x;b 0 1 x")
     write(silent="a 0 1 SIL", overlapping="a 0 2 x;a 1 3 x", **{"a.TextGrid": LONG})
     write(short="u1u12", long="u1 u12;u2;u2", wrong="u11u2;u2", joined="u1 u12u2")
+    write(ms="a 100 500 x")
+    for tier in ("units", "phones"):
+        Path(f"{tier[0]}.TextGrid").write_text(LONG.replace("Wörter", tier))
     soundfile.write("a.wav", np.zeros(32_000), 16_000)
     Path("folder").mkdir()
     assert vqapc(*arguments.split()) == 1

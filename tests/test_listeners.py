@@ -128,3 +128,14 @@ def test_what_was_heard_survives_an_interruption(tmp_path):
     same, other = Counting("a", patience=9), Counting("b", patience=9)
     assert heard(same) == heard(other) == ["", "one", "", "one", ""]
     assert (same.calls, other.calls) == (2, 5)
+
+
+def test_the_reference_listener_does_not_take_homophones_for_task_words():
+    words = [Interval("a", i, i + 1, label) for i, label in enumerate(["to", "won", "TWO", "4"])]
+    listener = make_listener(ListenerConfig("reference"), Task(), words)
+    assert [listener.hear(word, np.zeros(1, np.float32)) for word in words] == [
+        "",
+        "",
+        "two",
+        "four",
+    ]

@@ -15,6 +15,7 @@ from launch.flags import Flags, Group, required
 from launch.run_folder import RunFolder
 from launch.stages import hearing, model, words
 from rl.listeners import ListenerConfig
+from rl.listeners.reference import task_word
 from rl.task import Task
 from segmentation.adaptor_grammar import GrammarConfig
 from segmentation.alignments import alignment_files
@@ -61,7 +62,8 @@ class Segmentation(Experiment):
         path = required(truth.reference or default, "reference")
         names = [recording.name for recording in self._encoder.recordings]
         self._reference = words.read_reference(path, truth.word_tier, names)
-        if not any(Task().match(word.label) for word in self._reference):
+        words.check_within(path, self._reference, self._encoder.recordings)
+        if not any(task_word(Task(), word.label) for word in self._reference):
             raise InputError(f"{path}: holds no digits, which are what the thesis's tables count")
         self._listener = hearing.HearingStage(flags, Task(), self._reference)
         self._listening, self._repeats = flags.get(ListenerConfig), flags.get(RepeatFlags)

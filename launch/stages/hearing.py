@@ -13,6 +13,7 @@ from launch.run_folder import RunFolder
 from launch.stages.stage import Stage
 from rl.heard import Heard, write_heard
 from rl.listeners import ListenerConfig, listen, make_listener, open_cache
+from rl.listeners.reference import task_word
 from rl.task import Task
 from vqapc_jax.corpus import Recording, read_segments
 from vqapc_jax.intervals import Interval
@@ -60,7 +61,7 @@ class HearingStage(Stage):
             "valid_per_segment": valid / max(len(heard), 1),
         }
         if self._reference:
-            present = sum(bool(self._task.match(word.label)) for word in self._reference)
+            present = sum(bool(task_word(self._task, word.label)) for word in self._reference)
             run.metrics |= {
                 "recognition_rate": valid / present if present else None,
                 "over_segmentation": len(heard) / len(self._reference) - 1,

@@ -1,6 +1,7 @@
 """Discovering words, and scoring them when there is a reference."""
 
 import dataclasses
+import statistics
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import jax
 from launch.flags import Flags, Group
 from launch.progress import share_bar
 from launch.run_folder import RunFolder
+from launch.stages.model import AudioFlags
 from launch.stages.stage import Stage
 from segmentation.adaptor_grammar import GrammarConfig
 from segmentation.alignments import alignment_files, read_alignment
@@ -19,11 +21,14 @@ from segmentation.metrics import check_describes, score_words
 from segmentation.tp import TPConfig
 from segmentation.units import UnitConfig
 from segmentation.wrd import without_silence, write_wrd
+from vqapc_jax.corpus import Recording, find_recordings
 from vqapc_jax.encoding import Encoded
 from vqapc_jax.errors import InputError
 from vqapc_jax.intervals import Interval
 from vqapc_jax.model import VQAPC
 from vqapc_jax.settings import Config, setting
+
+_IMPLAUSIBLE_S = 20
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,6 +52,21 @@ def check_reference(path: Path, alignment: Sequence[Interval], recordings: Seque
         check_describes(alignment, recordings)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    # This needs no audio, so `evaluate` is guarded too.
+    lengths_s = [each.end_s - each.start_s for each in without_silence(alignment)]
+    if lengths_s and (median_s := statistics.median(lengths_s)) > _IMPLAUSIBLE_S:
+        raise InputError(f"{path}: its median interval is {median_s:g} s; times must be seconds")
+
+
+def check_within(
+    path: Path, intervals: Sequence[Interval], recordings: Sequence[Recording]
+) -> None:
+    durations = {recording.name: recording.duration_s for recording in recordings}
+    for name, start_s, _, _ in intervals:
+        if name not in durations:
+            raise InputError(f"{path}: names the recording {name!r}, which --audio lacks")
+        if start_s >= durations[name]:
+            raise InputError(f"{path}: has a segment at {start_s} s, after {name!r} has ended")
 
 
 def read_reference(path: Path, tier: str | None, recordings: Sequence[str]) -> list[Interval]:
@@ -70,6 +90,8 @@ class WordStage(Stage):
         self._lexicon = flags.get(LexiconConfig)
         path = truth.reference or default_reference
         self.reference = read_reference(path, truth.word_tier, recordings) if path else None
+        if path and self.reference and (audio := flags.get(AudioFlags).audio):
+            check_within(path, self.reference, find_recordings(audio))
         self.settings = {
             "reference": ReferenceFlags(path, truth.word_tier),
             "method": self._method,

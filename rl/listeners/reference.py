@@ -3,8 +3,20 @@
 from collections.abc import Sequence
 
 from rl.listeners.base import Clip
-from rl.task import Task
+from rl.task import NUMERALS, Task
 from vqapc_jax.intervals import Interval, Timeline
+
+
+def task_word(task: Task, label: str) -> str:
+    """The task word that a reference label is, or "". Unlike a transcript, its spelling is right.
+
+    >>> [task_word(Task(), label) for label in ("Two", "2", "to")]
+    ['two', 'two', '']
+    """
+    label = label.casefold()
+    if label in task.words:
+        return label
+    return next((w for w in task.words if NUMERALS.get(w, w) == NUMERALS.get(label, label)), "")
 
 
 class ReferenceListener:
@@ -17,4 +29,4 @@ class ReferenceListener:
 
     def hear(self, segment: Interval, clip: Clip) -> str:
         word = self._timeline.whole_word(segment)
-        return self._task.match(word.label) if word else ""
+        return task_word(self._task, word.label) if word else ""
