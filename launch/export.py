@@ -16,7 +16,7 @@ from pathlib import Path
 from launch.command import Command, CommonFlags
 from launch.flags import Flags, Group, required
 from launch.progress import bar
-from launch.run_folder import Plan, open_run
+from launch.run_folder import Plan, check_outside, open_run
 from launch.stages.model import AudioFlags
 from launch.stages.words import check_within
 from segmentation.alignments import alignment_files, read_alignment
@@ -24,7 +24,7 @@ from segmentation.class_file import format_classes
 from segmentation.textgrid import write_textgrid
 from segmentation.timed_text import format_prepared
 from segmentation.wrd import without_silence
-from vqapc_jax.audio import encode_audio
+from vqapc_jax.audio import check_decodes, encode_audio
 from vqapc_jax.corpus import Recording, find_recordings, read_segments
 from vqapc_jax.errors import InputError
 from vqapc_jax.file_names import can_name_file
@@ -124,7 +124,11 @@ def main(flags: Flags) -> None:
     inputs = {flag: alignment_files(given[flag]) for flag in ("found", "units")}
     inputs["audio"] = {recording.name: recording.path for recording in recordings}
     outputs = {format: _OUTPUTS[format] for format in options.format}
-    plan = Plan("export", {"export": options, "audio": audio}, inputs, [*outputs.values()])
+    checks = []
+    if "clips" in outputs:
+        check_outside(common.out, given["audio"], "audio")
+        checks.append(lambda: check_decodes(inputs["audio"].values()))
+    plan = Plan("export", {"export": options, "audio": audio}, inputs, [*outputs.values()], checks)
     with open_run(common, plan) as run, run.timed("export"):
         for format, text in texts.items():
             write_text(run.path / outputs[format], text)

@@ -12,11 +12,11 @@ import numpy as np
 from launch.command import Command, CommonFlags
 from launch.flags import Flags, Group, required
 from launch.progress import bar
-from launch.run_folder import Plan, open_run
+from launch.run_folder import Plan, check_outside, open_run
 from rl.listeners.sphinx import SphinxAligner
 from rl.task import DIGITS
 from segmentation.wrd import write_wrd
-from vqapc_jax.audio import encode_audio, read_audio
+from vqapc_jax.audio import check_decodes, encode_audio, read_audio
 from vqapc_jax.compose import WordClip, compose, noise_clips
 from vqapc_jax.corpus import find_recordings
 from vqapc_jax.errors import InputError
@@ -57,7 +57,11 @@ def main(flags: Flags) -> None:
     inputs = {"clips": {path.relative_to(folder).as_posix(): path for path in [*chosen, *noise]}}
 
     outputs = ["recording.flac", "recording.wrd"]
-    with open_run(common, Plan("make_recording", {"clips": options}, inputs, outputs)) as run:
+    check_outside(common.out, folder, "clips")
+    checks = [lambda: check_decodes(inputs["clips"].values())]
+    with open_run(
+        common, Plan("make_recording", {"clips": options}, inputs, outputs, checks)
+    ) as run:
         clips = noise_clips([read_audio(path) for path in noise], noises, rng) if noises else []
         aligner, unaligned = SphinxAligner(), 0
         with bar("Aligning", len(chosen), "clip", iterable=chosen.items()) as progress:

@@ -6,9 +6,9 @@ import hashlib
 import importlib.metadata
 import json
 import platform
-import shutil
+import re
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ import filelock
 import jax
 
 from launch.command import CommonFlags
+from launch.ledger import files_under, fingerprint, keep_ledger, read_ledger
 from vqapc_jax.errors import InputError
 from vqapc_jax.files import digest, write_text
 from vqapc_jax.settings import Config
@@ -25,6 +26,9 @@ FORMAT_VERSION = 1
 _PACKAGES = ("vqapc-jax", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy", "numba")
 # These say where or how often things are stored, and cannot change a result.
 _NOT_IDENTITY = ("out", "overwrite", "cache_dir", "checkpoint_every")
+# A run only adds lines to this, so a change to it is not lost.
+_APPENDED = "runs.jsonl"
+_IN_A_CHECKPOINT = re.compile(r"(^|/)checkpoints/\d+/")
 
 
 class Plan(NamedTuple):
@@ -34,6 +38,7 @@ class Plan(NamedTuple):
     settings: Mapping[str, Config]
     inputs: Mapping[str, Mapping[str, Path]]  # for each flag that names files, those files by name
     outputs: Sequence[str]
+    checks: Sequence[Callable[[], object]] = ()  # slow ones, made before --overwrite deletes
 
 
 class RunFolder:
@@ -64,11 +69,12 @@ def open_run(common: CommonFlags, plan: Plan) -> Iterator[RunFolder]:
     except filelock.Timeout:
         raise InputError(f"{folder}: another run is writing here; choose another --out") from None
     with lock:
-        _make_room(common, plan, record)
-        _write_json(folder / "config.json", record)
-        run = RunFolder(folder)
-        yield run
-        run.write_metrics()
+        ours = _make_room(common, plan, record)
+        with keep_ledger(folder.resolve(), _places(folder, record["outputs"]), ours):
+            _write_json(folder / "config.json", record)
+            run = RunFolder(folder)
+            yield run
+            run.write_metrics()
 
 
 def _write_json(path: Path, content: dict[str, Any]) -> None:
@@ -76,7 +82,7 @@ def _write_json(path: Path, content: dict[str, Any]) -> None:
 
 
 def _record(common: CommonFlags, plan: Plan) -> dict[str, Any]:
-    def fingerprint(files: Mapping[str, Path]) -> str:
+    def combined(files: Mapping[str, Path]) -> str:
         contents = [(name, digest(path)) for name, path in files.items()]
         return hashlib.sha256(json.dumps(contents).encode()).hexdigest()
 
@@ -84,7 +90,7 @@ def _record(common: CommonFlags, plan: Plan) -> dict[str, Any]:
     return {
         "command": plan.command,
         "settings": json.loads(json.dumps(settings, default=str)),
-        "inputs": {flag: fingerprint(files) for flag, files in plan.inputs.items()},
+        "inputs": {flag: combined(files) for flag, files in plan.inputs.items()},
         "outputs": [*plan.outputs, "metrics.json"],
         "versions": {"python": platform.python_version()}
         | {package: importlib.metadata.version(package) for package in _PACKAGES},
@@ -96,44 +102,86 @@ def _difference(old: dict[str, Any], new: dict[str, Any]) -> str | None:
     """How two runs differ. A setting that only one release has makes no difference."""
     if old["command"] != new["command"]:
         return f"made by {old['command']}"
-    for flag, fingerprint in new["inputs"].items():
-        if old["inputs"].get(flag, fingerprint) != fingerprint:
+    for flag, content in new["inputs"].items():
+        if old["inputs"].get(flag, content) != content:
             return f"another --{flag}"
     for group, values in new["settings"].items():
         for name, value in values.items():
             before = old["settings"].get(group, {}).get(name, value)
+            may_grow = new["command"] == "train" and name in ("steps", "epochs")
+            if may_grow and before and value and value > before:
+                continue
             if before != value and name not in (*_NOT_IDENTITY, *new["inputs"]):
                 return f"{name} was {before}"
     return None
 
 
-def _make_room(common: CommonFlags, plan: Plan, record: dict[str, Any]) -> None:
-    folder = common.out
-    names = record["outputs"]
+def _places(folder: Path, names: Sequence[str]) -> set[Path]:
+    """Where these outputs lie, leaving out any that are outside the folder."""
+    # A link is removed itself, so only the folders above a name are resolved.
+    paths = {(folder / name).parent.resolve() / Path(name).name for name in names}
+    return {path for path in paths if folder.resolve() in path.parents and path.name != ".."}
+
+
+def _make_room(common: CommonFlags, plan: Plan, record: dict[str, Any]) -> list[str]:
+    """Refuse the folder or clear it. Returns the names of the earlier run's files that stay."""
+    folder, inside = common.out, common.out.resolve()
+    wanted, listed = _places(folder, record["outputs"]), set()
     difference: str | None = "files that no run here lists"
     try:
         old = json.loads((folder / "config.json").read_bytes())
         changed = _difference(old, record)
-        names, difference = [*names, *old["outputs"]], changed and f"a different run ({changed})"
+        listed = _places(folder, old["outputs"])
+        difference = changed and f"a different run ({changed})"
     except FileNotFoundError:
         pass
     except (ValueError, KeyError, TypeError, AttributeError):
-        names = [*names, "config.json"]
+        wanted.add(inside / "config.json")
 
-    inside = folder.resolve()
-    # A link is removed itself, so only the folders above a name are resolved.
-    paths = {(folder / name).parent.resolve() / Path(name).name for name in names}
-    earlier = {p for p in paths if p.exists() and inside in p.parents and p.name != ".."}
+    earlier = {path for path in wanted | listed if path.exists()}
     for source in (path for files in plan.inputs.values() for path in files.values()):
         if earlier.intersection([source.resolve(), *source.resolve().parents]):
             raise InputError(
                 f"{source}: is an input among the results in {folder}; choose another --out"
             )
+    present, ours = files_under(inside, earlier), read_ledger(inside, files_under(inside, listed))
+    in_the_way = {name: path for name, path in present.items() if name in ours or path in wanted}
     if common.overwrite:
-        for path in earlier:
-            shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
-    elif earlier and difference:
-        raise InputError(f"{folder}: holds {difference}; choose another --out, or give --overwrite")
+        for name in sorted(present.keys() - ours.keys()):
+            # Left where it is, it would be taken for the new run's checkpoint.
+            if _IN_A_CHECKPOINT.search(name):
+                raise InputError(f"{folder / name}: was not written by a run here; move it away")
+        for check in plan.checks if in_the_way else ():
+            check()
+        _delete(inside, in_the_way.values())
+        return []
+    advice = "choose another --out, or give --overwrite"
+    if present and difference:
+        raise InputError(f"{folder}: holds {difference}; {advice}")
+    for name, path in in_the_way.items():
+        if (written := ours.get(name, "")) is None or name == _APPENDED:
+            continue
+        if written != fingerprint(path):
+            raise InputError(f"{folder / name}: has been changed since the last run; {advice}")
+    return [*ours]
+
+
+def _delete(folder: Path, paths: Iterable[Path]) -> None:
+    """Delete files, and the folders below `folder` that this empties."""
+    for path in paths:
+        path.unlink()
+        with contextlib.suppress(OSError):
+            for parent in path.relative_to(folder).parents[:-1]:
+                (folder / parent).rmdir()
+
+
+def check_outside(out: Path, corpus: Path, flag: str) -> None:
+    """For commands that write audio, which a later search of `corpus` would find."""
+    if out.resolve().is_relative_to(corpus.resolve()):
+        raise InputError(
+            f"{out}: is inside --{flag}, where new audio would be read as part of the corpus; "
+            "choose another --out"
+        )
 
 
 def one_file(path: Path | None) -> dict[str, Path]:

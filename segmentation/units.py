@@ -16,7 +16,7 @@ from segmentation.unit_dp import Units, segment_units
 from vqapc_jax.encoding import Encoded
 from vqapc_jax.errors import InputError
 from vqapc_jax.intervals import Interval
-from vqapc_jax.model import VQAPC
+from vqapc_jax.model import VQAPC, ModelConfig
 from vqapc_jax.settings import Config, setting
 from vqapc_jax.timebase import boundary_seconds, to_frames
 
@@ -47,6 +47,10 @@ class UnitConfig(Config):
                 "or some utterances could not be divided"
             )
 
+    def check_fits(self, model: ModelConfig) -> None:
+        if self.frame_cost == "code_vector" and model.code_dim != model.rnn_hidden_size:
+            raise InputError("frame_cost=code_vector needs code_dim to equal rnn_hidden_size")
+
 
 class Utterance(NamedTuple):
     """Unit i has `codes[i]` and runs from frame `edges[i]` of the recording to `edges[i + 1]`."""
@@ -75,8 +79,6 @@ def _scorer(model: VQAPC, encoded: Sequence[Encoded], frame_cost: str) -> _Score
             -np.asarray(quantiser.logits.kernel[...]), -np.asarray(quantiser.logits.bias[...])
         )
     if frame_cost == "code_vector":
-        if config.code_dim != config.rnn_hidden_size:
-            raise InputError("frame_cost=code_vector needs code_dim to equal rnn_hidden_size")
         centres = np.asarray(quantiser.codebook[...])
         return _Scorer(-2 * centres.T, (centres**2).sum(axis=1))
     sums, counts = np.zeros((config.codebook_size, config.rnn_hidden_size)), 0.0
@@ -136,6 +138,7 @@ def find_units(
     model: VQAPC, encoded: Sequence[Encoded], config: UnitConfig = UnitConfig()
 ) -> tuple[list[Utterance], float]:
     """Divide each stretch of speech into units. Also returns the penalty that was used."""
+    config.check_fits(model.config)
     places, stretches = [], []
     for piece, hidden, _ in encoded:
         for start, end in find_speech(piece) if config.drop_pauses else [(0, len(hidden))]:

@@ -17,8 +17,10 @@ import soundfile
 
 from launch.acquire import DEMO
 from launch.cli import COMMANDS
+from launch.stages.model import PresetFlags
 from segmentation.wrd import read_wrd, write_wrd
 from vqapc_jax.audio import read_audio
+from vqapc_jax.presets import PRESETS
 
 pytestmark = pytest.mark.xdist_group("commands")
 
@@ -185,6 +187,42 @@ def test_encode_needs_no_more_memory_for_a_longer_recording(acquired, tmp_path):
     assert blip["hidden"].shape == (0, 16) and long["hidden"].std() > 0.1
 
 
+def test_training_keeps_its_loss_and_may_be_made_longer(speech, tmp_path, capsys):
+    flags, losses = {"audio": speech["audio"], "out": tmp_path}, []
+    for steps in (2, 2, 3):
+        assert vqapc("train", *TINY, steps=steps, **flags) == 0
+        losses.append(metrics(tmp_path)["training_l1"])
+    assert 0 < losses[0] == losses[1] != losses[2]
+    assert sorted(path.name for path in (tmp_path / "checkpoints").iterdir()) == ["2", "3"]
+    assert vqapc("train", *TINY, steps=2, **flags) == 1
+    assert "steps was 3" in capsys.readouterr().err
+
+
+def test_default_training_saves_long_before_its_end():
+    assert PresetFlags().checkpoint_every <= PRESETS["small"].training.steps / 8
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "train --audio=cut.flac",
+        "train --audio=blip.wav",
+        "encode --audio=cut.flac --checkpoint={}",
+        "export --audio=cut.flac --found=words --format=clips",
+    ],
+)
+def test_overwrite_with_bad_audio_loses_nothing(acquired, tmp_path, monkeypatch, arguments):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(acquired, "run")
+    soundfile.write("blip.wav", np.zeros(500), 16000)
+    soundfile.write("cut.flac", np.random.default_rng(0).uniform(-1, 1, 50000), 16000)
+    Path("cut.flac").write_bytes(Path("cut.flac").read_bytes()[:40000])
+    Path("words").write_text("cut 0 3 a")
+    assert vqapc(*arguments.format(acquired).split(), "--overwrite") == 1
+    for name in ("config.json", "words.wrd", "checkpoints/30/_CHECKPOINT_METADATA"):
+        assert Path("run", name).read_bytes() == (acquired / name).read_bytes()
+
+
 def test_segment_text_keeps_every_line(tmp_path):
     (tmp_path / "text").write_text("\ufeff1 12 3\r\n\r\n11 2\tʃ\r\n")
     (tmp_path / "train").write_text("1 12 3 1 12 1 12\n3 3 11 2 11 2 3\n")
@@ -257,6 +295,8 @@ def test_make_recording_follows_section_5_1(data, tmp_path):
         ("acquire --reference=empty", "empty: the reference holds no words"),
         ("acquire --reference=text", "text: the reference describes other recordings"),
         ("acquire --whisper_model=.", "--listener=sphinx"),
+        ("acquire --steps=3 --epochs=3", "either --steps or --epochs"),
+        ("acquire --listener=reference --frame_cost=code_vector --code_dim=8", "needs code_dim"),
         ("train", "--audio is required"),
         ("segment_text --text=empty", "empty: holds no units"),
         ("segment_text --text=binary", "binary: not UTF-8"),

@@ -165,6 +165,8 @@ def test_the_way_through_a_text_segmenter_and_back():
         ("export", "--found is required"),
         ("export --found=units --format=clips", "--audio is required"),
         ("export --found=units --format=wordseg", "--units is required"),
+        ("export --found=brief --audio=. --format=clips", "run: is inside --audio"),
+        ("make_recording --clips=. --words=. --per_word=1", "run: is inside --clips"),
         ("export --found=silent", "silent: holds nothing"),
         ("export --found=other", "other: the recording '../b c' cannot name"),
         ("export --found=other --format=classes", "other: a class file cannot name"),
@@ -181,7 +183,7 @@ def test_a_mistake_gets_one_line_and_writes_nothing(capsys, arguments, cause):
     write(units="a 0 1 1;a 1 2 12;a 3 4 2", other="../b c 0 1 x", more="a 0 1 x;b 0 1 x")
     write(silent="a 0 1 SIL", overlapping="a 0 2 x;a 1 3 x", **{"a.TextGrid": LONG})
     write(short="u1u12", long="u1 u12;u2;u2", wrong="u11u2;u2", joined="u1 u12u2")
-    write(ms="a 100 500 x")
+    write(ms="a 100 500 x", brief="a 0 1 x")
     for tier in ("units", "phones"):
         Path(f"{tier[0]}.TextGrid").write_text(LONG.replace("Wörter", tier))
     soundfile.write("a.wav", np.zeros(32_000), 16_000)

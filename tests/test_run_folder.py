@@ -1,4 +1,6 @@
+import contextlib
 import json
+import shutil
 
 import pytest
 
@@ -6,7 +8,7 @@ from launch.command import CommonFlags
 from launch.run_folder import Plan, one_file, open_run
 from segmentation.tp import TPConfig
 from vqapc_jax.errors import InputError
-from vqapc_jax.files import atomic_path
+from vqapc_jax.files import atomic_path, write_text
 
 
 @pytest.fixture
@@ -48,7 +50,12 @@ def test_overwrite_removes_the_earlier_results_and_nothing_else(tmp_path, source
     record["outputs"] += ["../source", "..", ".", str(source)]
     (out / "config.json").write_text(json.dumps(record))
     run(out, source, TPConfig("mi"), overwrite=True)
-    assert set(contents(out)) - {".lock"} == {"config.json", "metrics.json", "notes", "result"}
+    assert set(contents(out)) - {".lock", ".ledger.json"} == {
+        "config.json",
+        "metrics.json",
+        "notes",
+        "result",
+    }
     assert source.exists()
 
 
@@ -80,3 +87,37 @@ def test_an_interrupted_write_leaves_the_old_file_whole(source):
         scratch.write_text("half")
         raise KeyboardInterrupt
     assert contents(source.parent) == {"source": b"a"}
+
+
+def fill(out, during=lambda: None, **common):
+    with open_run(CommonFlags(out, **common), Plan("test", {}, {}, ["grids"])) as folder:
+        write_text(folder.path / "grids/deep/a", "ours")
+        during()
+
+
+def interrupt():
+    raise KeyboardInterrupt
+
+
+@pytest.mark.parametrize("during", [lambda: None, interrupt])
+def test_a_corrected_result_is_replaced_only_by_overwrite(tmp_path, during):
+    with contextlib.suppress(KeyboardInterrupt):
+        fill(tmp_path, during)
+    (tmp_path / "grids/deep/a").write_text("corrected")
+    with pytest.raises(InputError, match="grids/deep/a: has been changed"):
+        fill(tmp_path)
+    assert (tmp_path / "grids/deep/a").read_text() == "corrected"
+    fill(tmp_path, overwrite=True)
+    assert (tmp_path / "grids/deep/a").read_text() == "ours"
+
+
+def test_a_killed_run_goes_on_and_other_files_in_its_folders_outlive_overwrite(tmp_path, source):
+    out, killed = tmp_path / "out", tmp_path / "killed"
+    fill(out)
+    (out / "grids/notes").write_text("mine")
+    fill(out, lambda: shutil.copytree(out, killed))
+    (killed / "grids/deep/a").write_text("half")
+    fill(killed)
+    for folder in (out, killed):
+        run(folder, source, overwrite=True)
+        assert contents(folder / "grids") == {"notes": b"mine"}

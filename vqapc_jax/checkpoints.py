@@ -23,6 +23,7 @@ _KEPT = 2
 class Checkpoint(NamedTuple):
     recipe: Recipe
     state: TrainState
+    l1: float | None = None  # the loss on the last batch
 
     @property
     def model(self) -> VQAPC:
@@ -42,7 +43,7 @@ def save_checkpoint(run: Path, checkpoint: Checkpoint) -> None:
         saver.save(
             checkpoint.state.step,
             jax.tree.map(np.asarray, _named_arrays(checkpoint.state)),
-            custom_metadata={"version": FORMAT_VERSION, "recipe": recipe},
+            custom_metadata={"version": FORMAT_VERSION, "recipe": recipe, "l1": checkpoint.l1},
         )
 
 
@@ -84,4 +85,4 @@ def load_checkpoint(run: Path) -> Checkpoint:
     # Orbax and TensorStore report damage with many types, bare `Exception` among them.
     except Exception as error:
         raise InputError(f"{folder}: cannot be read as a checkpoint: {error}") from error
-    return Checkpoint(recipe, TrainState(**parts, step=int(folder.name)))
+    return Checkpoint(recipe, TrainState(**parts, step=int(folder.name)), metadata.get("l1"))

@@ -80,6 +80,8 @@ class Segmentation(Experiment):
         }
         self.inputs = self._encoder.inputs | {"reference": alignment_files(path)}
         self.outputs = ["models", "trials"]
+        self.checks = self._encoder.checks
+        self._units.check_fits(self._encoder.recipe.model)
 
     def run(self, run: RunFolder, seed: int) -> str:
         systems = dict.fromkeys(s for table in self.TABLES for s in table.columns.values())

@@ -12,6 +12,7 @@ from launch.progress import bar
 from launch.run_folder import RunFolder
 from launch.stages.stage import Stage
 from vqapc_jax import checkpoints
+from vqapc_jax.audio import check_decodes
 from vqapc_jax.checkpoints import Checkpoint
 from vqapc_jax.corpus import find_recordings, read_pieces
 from vqapc_jax.encoding import Encoded, encode_pieces
@@ -39,7 +40,7 @@ class CheckpointFlags(Config):
 @dataclasses.dataclass(frozen=True)
 class PresetFlags(Config):
     preset: str = setting("small", "Defaults of the flags that list presets.", choices=[*PRESETS])
-    checkpoint_every: int = setting(1000, "Updates between checkpoints.", at_least=1)
+    checkpoint_every: int = setting(100, "Updates between checkpoints.", at_least=1)
 
 
 _RECIPE_GROUPS = [
@@ -50,7 +51,10 @@ TRAINING_GROUPS = [Group(PresetFlags), *_RECIPE_GROUPS]
 
 
 def _recipe(flags: Flags, preset: Recipe) -> Recipe:
-    if "epochs" in flags.given(type(preset.training)):
+    given = flags.given(type(preset.training))
+    if "epochs" in given:
+        if "steps" in given:
+            raise InputError("give either --steps or --epochs, not both")
         preset = preset._replace(training=dataclasses.replace(preset.training, steps=None))
     return Recipe(
         flags.over(preset.features), flags.over(preset.model), flags.over(preset.training)
@@ -77,8 +81,10 @@ class ModelStage(Stage):
             self._loaded = checkpoints.load_checkpoint(checkpoint)
             self.recipe = self._loaded.recipe
             files = checkpoints.latest_files(checkpoint)
+            self.checks = [lambda: check_decodes(each.path for each in self.recordings)]
         else:
             self.outputs = [checkpoints.FOLDER]
+            self.checks = [self._utterances]
         self.inputs = {"audio": {r.name: r.path for r in self.recordings}, "checkpoint": files}
         self.settings = {
             "audio": AudioFlags(self.source),
@@ -99,25 +105,33 @@ class ModelStage(Stage):
                 yield piece
                 progress.update(len(piece.log_mel))
 
+    def _utterances(self) -> list[np.ndarray]:
+        self._pieces = self._pieces or list(self._read("Reading"))
+        frames = self.recipe.training.n_future + 1
+        if all(len(piece.features) < frames for piece in self._pieces):
+            raise InputError(
+                f"{self.source}: too little audio to train on: no recording has {frames} frames"
+            )
+        return [piece.features for piece in self._pieces]
+
     def model(self, run: RunFolder, seed: int) -> VQAPC:
         """Training goes on from the last checkpoint in the run's folder."""
         if self._loaded:
             return self._loaded.model
         with run.timed("training"):
-            self._pieces = list(self._read("Reading"))
             saved = (
                 checkpoints.load_checkpoint(run.path)
                 if checkpoints.latest_files(run.path)
                 else None
             )
-            utterances = [piece.features for piece in self._pieces]
-            key, state = jax.random.key(seed), saved and saved.state
-            try:
-                trainer = Trainer(
-                    utterances, self.recipe.model, self.recipe.training, key, state=state
-                )
-            except InputError as error:
-                raise InputError(f"{self.source}: {error}") from None
+            trainer = Trainer(
+                self._utterances(),
+                self.recipe.model,
+                self.recipe.training,
+                jax.random.key(seed),
+                state=saved.state if saved else None,
+            )
+            l1 = saved.l1 if saved else None
             every = self._options.checkpoint_every
             with bar("Training", trainer.total_steps, "step", initial=trainer.step) as progress:
                 while trainer.step < trainer.total_steps:
@@ -126,9 +140,11 @@ class ModelStage(Stage):
                             l1=report.l1, perplexity=report.perplexity, refresh=False
                         )
                         progress.update()
-                        run.metrics["training_l1"] = report.l1
-                    checkpoints.save_checkpoint(run.path, Checkpoint(self.recipe, trainer.state))
-        run.metrics["training_steps"] = trainer.step
+                        l1 = report.l1
+                    checkpoints.save_checkpoint(
+                        run.path, Checkpoint(self.recipe, trainer.state, l1)
+                    )
+        run.metrics |= {"training_l1": l1, "training_steps": trainer.step}
         return Checkpoint(self.recipe, trainer.state).model
 
     def encode(self, run: RunFolder, model: VQAPC) -> Iterator[Encoded]:

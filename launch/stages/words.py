@@ -2,8 +2,9 @@
 
 import dataclasses
 import statistics
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import jax
 
@@ -103,6 +104,10 @@ class WordStage(Stage):
         }
         self.inputs = {"reference": alignment_files(path)}
         self.outputs = ["words.wrd", "units.wrd"]
+
+    def check_settings(self, settings: Mapping[str, Any]) -> None:
+        if self._method.method != "eskmeans":
+            self._units.check_fits(settings["model"])
 
     def discover(
         self, run: RunFolder, model: VQAPC, encoded: Sequence[Encoded], seed: int
