@@ -3,6 +3,8 @@
 import importlib
 import sys
 
+from launch.interrupts import guard_start
+
 COMMANDS = {
     "acquire": "hear a recording, find its words, and learn to say the task",
     "make_recording": "join Speech Commands clips into one recording with its reference",
@@ -24,6 +26,7 @@ def main() -> None:
         print("usage: vqapc COMMAND [--help] [FLAGS]\n")
         print("\n".join(f"  {command:16}{summary}" for command, summary in COMMANDS.items()))
     elif name in COMMANDS:
+        guard_start()
         importlib.import_module(f"launch.{name}").COMMAND.launch(sys.argv[2:])
     else:
         sys.exit(f"vqapc: {name!r} is not a command; choose from {', '.join(COMMANDS)}")

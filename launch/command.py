@@ -4,10 +4,12 @@ import dataclasses
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import jax
 from absl import app, logging
 
+from launch import interrupts
 from launch.flags import Flags, Group
 from vqapc_jax.errors import InputError
 from vqapc_jax.settings import Config, setting
@@ -18,6 +20,12 @@ class CommonFlags(Config):
     out: Path = setting(Path("run"), "Folder for the results.")
     seed: int = setting(0, "Seed of everything random.", at_least=0, below=2**31)
     overwrite: bool = setting(False, "Delete the results of an earlier run in the folder first.")
+
+
+def _unless_loop_closed(unraisable: Any) -> None:
+    """After a failed or interrupted save, TensorStore reports this for every write in flight."""
+    if str(unraisable.exc_value) != "Event loop is closed":
+        sys.__unraisablehook__(unraisable)
 
 
 class Command(NamedTuple):
@@ -41,8 +49,14 @@ class Command(NamedTuple):
             return self._fail(
                 f"{error.filename}: {error.strerror}" if error.filename else str(error)
             )
+        except (MemoryError, jax.errors.JaxRuntimeError) as error:
+            if not isinstance(error, MemoryError) and "RESOURCE_EXHAUSTED" not in str(error):
+                raise
+            return self._fail("out of memory; try smaller sizes, or less input")
         except KeyboardInterrupt:
-            return self._fail("interrupted; the same command goes on from what was saved", 130)
+            but = " without --overwrite" * flags.given(CommonFlags).get("overwrite", False)
+            message = f"interrupted; the same command{but} goes on from what was saved"
+            return self._fail(message, interrupts.STATUS)
         return 0
 
     def _fail(self, message: str, status: int = 1) -> int:
@@ -53,8 +67,10 @@ class Command(NamedTuple):
         """Run as an absl program, and exit."""
 
         def main(_: list[str]) -> int:
-            # Orbax narrates every save at the level below this.
-            logging.set_verbosity(logging.WARNING)
+            # Orbax narrates every save, and logs a failed one from each of its threads.
+            logging.set_verbosity(logging.FATAL)
+            sys.unraisablehook = _unless_loop_closed
+            interrupts.guard_run()
             return self.execute(arguments)
 
         app.run(main, [self.name])

@@ -32,7 +32,9 @@ class ClipFlags(Config):
     clips: Path | None = setting(None, "A Speech Commands folder, with one folder for each word.")
     words: tuple[str, ...] = setting(DIGITS, "The words to use.")
     per_word: int = setting(50, "Clips of each word.", at_least=1)
-    noises: int | None = setting(None, "Stretches of noise. Unset, one for ten words.", at_least=0)
+    noises: int | None = setting(
+        None, "Stretches of noise. Unset, one for ten words.", at_least=0, at_most=10**6
+    )
 
 
 def _choose(folder: Path, count: int, rng: np.random.Generator) -> list[Path]:

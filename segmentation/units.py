@@ -33,10 +33,14 @@ class UnitConfig(Config):
         "negative log-probability, or squared distance to the code's vector as in the thesis.",
         choices=("centroid", "log_probability", "code_vector"),
     )
-    unit_s: float = setting(0.25, "Mean unit duration that sets the penalty.", at_least=0.01)
-    penalty: float | None = setting(None, "Cost of each unit, in place of unit_s.", at_least=0)
+    unit_s: float = setting(
+        0.25, "Mean unit duration that sets the penalty.", at_least=0.01, at_most=60
+    )
+    penalty: float | None = setting(
+        None, "Cost of each unit, in place of unit_s.", at_least=0, at_most=10**6
+    )
     min_unit_frames: int = setting(1, "Shortest unit.", at_least=1)
-    max_unit_frames: int = setting(100, "Longest unit.", at_least=1)
+    max_unit_frames: int = setting(100, "Longest unit.", at_least=1, at_most=10**4)
     drop_pauses: bool = setting(True, "Leave out silence and steady noise. The thesis keeps them.")
 
     def __post_init__(self) -> None:

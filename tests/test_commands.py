@@ -19,6 +19,7 @@ from launch.acquire import DEMO
 from launch.cli import COMMANDS
 from launch.stages.model import PresetFlags
 from segmentation.wrd import read_wrd, write_wrd
+from vqapc_jax import corpus
 from vqapc_jax.audio import read_audio
 from vqapc_jax.presets import PRESETS
 
@@ -117,6 +118,19 @@ def test_the_report_is_self_contained_and_keeps_text_as_text(acquired):
     assert len(samples) > 0.8 * rate and abs(samples).max() > 0.3
 
 
+def test_the_report_reads_its_clips_in_one_pass(acquired, speech, tmp_path, monkeypatch):
+    passes = []
+
+    def read_segments(recordings, segments):
+        passes.append(segments)
+        return corpus.read_segments(recordings, segments)
+
+    monkeypatch.setattr("launch.report.page.read_segments", read_segments)
+    assert vqapc("acquire", *QUICK, **speech, checkpoint=acquired, out=tmp_path) == 0
+    (segments,) = passes
+    assert len(segments) > 10 and segments == sorted(segments)
+
+
 def test_the_same_command_again_gives_the_same_files_without_training(acquired, speech, tmp_path):
     shutil.copytree(acquired, tmp_path / "run")
     (tmp_path / "run/episodes.csv").unlink()
@@ -160,7 +174,7 @@ def test_the_separate_commands_give_what_acquire_does(acquired, speech, tmp_path
 def test_missing_words_are_named_and_the_findings_kept(acquired, speech, tmp_path, capsys, silent):
     if silent:
         speech = speech | {"audio": tmp_path / speech["audio"].name}
-        soundfile.write(speech["audio"], np.zeros(16000), 16000)
+        soundfile.write(speech["audio"], np.zeros(60 * 16000), 16000)
     flags = [*QUICK[:-1], "--task=cat,dog"]
     assert vqapc("acquire", *flags, **speech, checkpoint=acquired, out=tmp_path) == 1
     assert "heard as cat, dog" in capsys.readouterr().err
@@ -295,6 +309,9 @@ def test_make_recording_follows_section_5_1(data, tmp_path):
         ("acquire --reference=empty", "empty: the reference holds no words"),
         ("acquire --reference=text", "text: the reference describes other recordings"),
         ("acquire --whisper_model=.", "--listener=sphinx"),
+        ("acquire --unit_s=1e308", "--unit_s must be at most"),
+        ("acquire --penalty=1e300", "--penalty must be at most"),
+        ("acquire --rnn_hidden_size=2000000", "--rnn_hidden_size must be at most"),
         ("acquire --steps=3 --epochs=3", "either --steps or --epochs"),
         ("acquire --listener=reference --frame_cost=code_vector --code_dim=8", "needs code_dim"),
         ("train", "--audio is required"),

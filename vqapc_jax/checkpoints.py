@@ -1,6 +1,8 @@
 """Orbax checkpoints that hold a model, its optimiser and the settings that made them."""
 
 import dataclasses
+import os
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -39,12 +41,18 @@ def save_checkpoint(run: Path, checkpoint: Checkpoint) -> None:
     """Write `run/checkpoints/STEP` atomically, and keep only the latest two."""
     recipe = {name: dataclasses.asdict(part) for name, part in checkpoint.recipe._asdict().items()}
     policy = ocp.training.preservation_policies.LatestN(_KEPT)
-    with ocp.training.Checkpointer((run / FOLDER).resolve(), preservation_policy=policy) as saver:
-        saver.save(
-            checkpoint.state.step,
-            jax.tree.map(np.asarray, _named_arrays(checkpoint.state)),
-            custom_metadata={"version": FORMAT_VERSION, "recipe": recipe, "l1": checkpoint.l1},
-        )
+    metadata = {"version": FORMAT_VERSION, "recipe": recipe, "l1": checkpoint.l1}
+    arrays = jax.tree.map(np.asarray, _named_arrays(checkpoint.state))
+    try:
+        with ocp.training.Checkpointer(
+            (run / FOLDER).resolve(), preservation_policy=policy, cleanup_tmp_directories=True
+        ) as saver:
+            saver.save(checkpoint.state.step, arrays, custom_metadata=metadata)
+    # TensorStore buries the system's error code in a `ValueError` of many lines.
+    except (OSError, ValueError) as error:
+        code = re.search(r"os_error_code='(\d+)'", str(error))
+        cause = os.strerror(int(code[1])) if code else error
+        raise InputError(f"{run / FOLDER}: cannot be written: {cause}") from error
 
 
 def _latest_step(run: Path) -> Path | None:

@@ -21,13 +21,17 @@ from vqapc_jax.settings import Config, setting
 class ModelConfig(Config):
     """The defaults and names are those of the thesis's Table 2."""
 
-    rnn_num_layers: int = setting(3, "Number of GRU layers.", at_least=1)
-    rnn_hidden_size: int = setting(512, "Size of each GRU's state.", at_least=1)
+    rnn_num_layers: int = setting(3, "Number of GRU layers.", at_least=1, at_most=100)
+    rnn_hidden_size: int = setting(512, "Size of each GRU's state.", at_least=1, at_most=8192)
     rnn_dropout: float = setting(0.1, "Dropout on each layer's output.", at_least=0, below=1)
     rnn_residual: bool = setting(True, "From the second layer on, add the input to the output.")
-    codebook_size: int = setting(512, "Number of codes in each quantiser.", at_least=2)
-    code_dim: int = setting(512, "Size of a code's vector.", at_least=1)
-    gumbel_temperature: float = setting(0.5, "Temperature of the Gumbel-Softmax.", above=0)
+    codebook_size: int = setting(
+        512, "Number of codes in each quantiser.", at_least=2, at_most=2**16
+    )
+    code_dim: int = setting(512, "Size of a code's vector.", at_least=1, at_most=8192)
+    gumbel_temperature: float = setting(
+        0.5, "Temperature of the Gumbel-Softmax.", above=0, at_most=10**6
+    )
     apply_vq: tuple[bool, ...] | None = setting(
         None, "For each layer, whether a quantiser follows it. Unset, only the last has one."
     )

@@ -24,15 +24,24 @@ class TrainingConfig(Config):
     """The defaults are those of the thesis's Table 2, where it gives one."""
 
     optimizer: str = setting("adam", "Optax optimiser.", choices=("adam", "adadelta", "sgd"))
-    batch_size: int = setting(32, "Windows in a batch, over all devices.", at_least=1)
-    learning_rate: float = setting(1e-4, "Learning rate.", above=0)
-    epochs: int = setting(2000, "Passes over the audio, unless steps is set.", at_least=1)
-    steps: int | None = setting(None, "Number of updates, in place of epochs.", at_least=1)
+    batch_size: int = setting(
+        32, "Windows in a batch, over all devices.", at_least=1, at_most=2**16
+    )
+    learning_rate: float = setting(1e-4, "Learning rate.", above=0, at_most=10**6)
+    epochs: int = setting(
+        2000, "Passes over the audio, unless steps is set.", at_least=1, at_most=10**9
+    )
+    steps: int | None = setting(
+        None, "Number of updates, in place of epochs.", at_least=1, at_most=10**9
+    )
     n_future: int = setting(5, "How many frames ahead the model predicts.", at_least=1)
-    window_frames: int = setting(200, "Frames in each training window.", at_least=2)
-    clip_norm: float = setting(1.0, "Largest global norm of the gradient.", above=0)
+    window_frames: int = setting(200, "Frames in each training window.", at_least=2, at_most=10**5)
+    clip_norm: float = setting(1.0, "Largest global norm of the gradient.", above=0, at_most=10**9)
     diversity_weight: float = setting(
-        0.1, "Weight of the term that keeps the codebook in use. The thesis has none.", at_least=0
+        0.1,
+        "Weight of the term that keeps the codebook in use. The thesis has none.",
+        at_least=0,
+        at_most=10**6,
     )
 
     def __post_init__(self) -> None:

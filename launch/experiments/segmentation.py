@@ -34,7 +34,10 @@ from vqapc_jax.settings import Config, setting
 @dataclasses.dataclass(frozen=True)
 class RepeatFlags(Config):
     segmentation_runs: int = setting(
-        3, "Runs of AG and of ES-KMeans, on seeds from --seed up. The thesis has 5.", at_least=1
+        3,
+        "Runs of AG and of ES-KMeans, on seeds from --seed up. The thesis has 5.",
+        at_least=1,
+        at_most=1000,
     )
 
 
