@@ -16,16 +16,18 @@ from pathlib import Path
 from launch.command import Command, CommonFlags
 from launch.flags import Flags, Group, required
 from launch.progress import bar
-from launch.run_folder import Plan, open_run
+from launch.run_folder import Plan, check_outside, open_run
 from launch.stages.model import AudioFlags
+from launch.stages.words import check_within
 from segmentation.alignments import alignment_files, read_alignment
 from segmentation.class_file import format_classes
 from segmentation.textgrid import write_textgrid
 from segmentation.timed_text import format_prepared
 from segmentation.wrd import without_silence
-from vqapc_jax.audio import encode_audio
+from vqapc_jax.audio import check_decodes, encode_audio
 from vqapc_jax.corpus import Recording, find_recordings, read_segments
 from vqapc_jax.errors import InputError
+from vqapc_jax.file_names import can_name_file
 from vqapc_jax.files import write_bytes, write_text
 from vqapc_jax.intervals import Interval, by_recording
 from vqapc_jax.settings import Config, setting
@@ -58,18 +60,14 @@ def _read(path: Path, tier: str | None, recordings: Sequence[Recording]) -> list
     intervals = without_silence(read_alignment(path, tier))
     if not intervals:
         raise InputError(f"{path}: holds nothing to export")
-    durations = {recording.name: recording.duration_s for recording in recordings}
-    for name, start_s, _, _ in intervals if recordings else ():
-        if name not in durations:
-            raise InputError(f"{path}: names the recording {name!r}, which --audio lacks")
-        if start_s >= durations[name]:
-            raise InputError(f"{path}: has a segment at {start_s} s, after {name!r} has ended")
+    if recordings:
+        check_within(path, intervals, recordings)
     return intervals
 
 
 def _check_fits_textgrids(path: Path, intervals: Sequence[Interval]) -> None:
     for name, own in by_recording(intervals).items():
-        if {"", ".", ".."} & set(name.split("/")) or "\0" in name:
+        if not can_name_file(name):
             raise InputError(f"{path}: the recording {name!r} cannot name an output file")
         for before, after in itertools.pairwise(sorted(own)):
             if after.start_s < before.end_s:
@@ -96,8 +94,9 @@ def _clip_paths(words: Sequence[Interval]) -> Iterator[Path]:
 
 
 def _write_clips(folder: Path, words: Sequence[Interval], recordings: Sequence[Recording]) -> None:
-    with bar("Cutting", len(words), "word", iterable=read_segments(recordings, words)) as clips:
-        for path, clip in zip(_clip_paths(words), clips, strict=True):
+    ordered, paths = zip(*sorted(zip(words, _clip_paths(words), strict=True)), strict=True)
+    with bar("Cutting", len(words), "word", iterable=read_segments(recordings, ordered)) as clips:
+        for path, clip in zip(paths, clips, strict=True):
             write_bytes(folder / path, encode_audio(clip, "WAV"))
 
 
@@ -125,7 +124,11 @@ def main(flags: Flags) -> None:
     inputs = {flag: alignment_files(given[flag]) for flag in ("found", "units")}
     inputs["audio"] = {recording.name: recording.path for recording in recordings}
     outputs = {format: _OUTPUTS[format] for format in options.format}
-    plan = Plan("export", {"export": options, "audio": audio}, inputs, [*outputs.values()])
+    checks = []
+    if "clips" in outputs:
+        check_outside(common.out, given["audio"], "audio")
+        checks.append(lambda: check_decodes(inputs["audio"].values()))
+    plan = Plan("export", {"export": options, "audio": audio}, inputs, [*outputs.values()], checks)
     with open_run(common, plan) as run, run.timed("export"):
         for format, text in texts.items():
             write_text(run.path / outputs[format], text)

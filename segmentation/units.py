@@ -16,7 +16,7 @@ from segmentation.unit_dp import Units, segment_units
 from vqapc_jax.encoding import Encoded
 from vqapc_jax.errors import InputError
 from vqapc_jax.intervals import Interval
-from vqapc_jax.model import VQAPC
+from vqapc_jax.model import VQAPC, ModelConfig
 from vqapc_jax.settings import Config, setting
 from vqapc_jax.timebase import boundary_seconds, to_frames
 
@@ -33,10 +33,14 @@ class UnitConfig(Config):
         "negative log-probability, or squared distance to the code's vector as in the thesis.",
         choices=("centroid", "log_probability", "code_vector"),
     )
-    unit_s: float = setting(0.25, "Mean unit duration that sets the penalty.", at_least=0.01)
-    penalty: float | None = setting(None, "Cost of each unit, in place of unit_s.", at_least=0)
+    unit_s: float = setting(
+        0.25, "Mean unit duration that sets the penalty.", at_least=0.01, at_most=60
+    )
+    penalty: float | None = setting(
+        None, "Cost of each unit, in place of unit_s.", at_least=0, at_most=10**6
+    )
     min_unit_frames: int = setting(1, "Shortest unit.", at_least=1)
-    max_unit_frames: int = setting(100, "Longest unit.", at_least=1)
+    max_unit_frames: int = setting(100, "Longest unit.", at_least=1, at_most=10**4)
     drop_pauses: bool = setting(True, "Leave out silence and steady noise. The thesis keeps them.")
 
     def __post_init__(self) -> None:
@@ -46,6 +50,10 @@ class UnitConfig(Config):
                 "max_unit_frames must be at least 2 * min_unit_frames - 1, "
                 "or some utterances could not be divided"
             )
+
+    def check_fits(self, model: ModelConfig) -> None:
+        if self.frame_cost == "code_vector" and model.code_dim != model.rnn_hidden_size:
+            raise InputError("frame_cost=code_vector needs code_dim to equal rnn_hidden_size")
 
 
 class Utterance(NamedTuple):
@@ -75,8 +83,6 @@ def _scorer(model: VQAPC, encoded: Sequence[Encoded], frame_cost: str) -> _Score
             -np.asarray(quantiser.logits.kernel[...]), -np.asarray(quantiser.logits.bias[...])
         )
     if frame_cost == "code_vector":
-        if config.code_dim != config.rnn_hidden_size:
-            raise InputError("frame_cost=code_vector needs code_dim to equal rnn_hidden_size")
         centres = np.asarray(quantiser.codebook[...])
         return _Scorer(-2 * centres.T, (centres**2).sum(axis=1))
     sums, counts = np.zeros((config.codebook_size, config.rnn_hidden_size)), 0.0
@@ -136,6 +142,7 @@ def find_units(
     model: VQAPC, encoded: Sequence[Encoded], config: UnitConfig = UnitConfig()
 ) -> tuple[list[Utterance], float]:
     """Divide each stretch of speech into units. Also returns the penalty that was used."""
+    config.check_fits(model.config)
     places, stretches = [], []
     for piece, hidden, _ in encoded:
         for start, end in find_speech(piece) if config.drop_pauses else [(0, len(hidden))]:

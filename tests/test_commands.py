@@ -17,8 +17,11 @@ import soundfile
 
 from launch.acquire import DEMO
 from launch.cli import COMMANDS
+from launch.stages.model import PresetFlags
 from segmentation.wrd import read_wrd, write_wrd
+from vqapc_jax import corpus
 from vqapc_jax.audio import read_audio
+from vqapc_jax.presets import PRESETS
 
 pytestmark = pytest.mark.xdist_group("commands")
 
@@ -115,6 +118,19 @@ def test_the_report_is_self_contained_and_keeps_text_as_text(acquired):
     assert len(samples) > 0.8 * rate and abs(samples).max() > 0.3
 
 
+def test_the_report_reads_its_clips_in_one_pass(acquired, speech, tmp_path, monkeypatch):
+    passes = []
+
+    def read_segments(recordings, segments):
+        passes.append(segments)
+        return corpus.read_segments(recordings, segments)
+
+    monkeypatch.setattr("launch.report.page.read_segments", read_segments)
+    assert vqapc("acquire", *QUICK, **speech, checkpoint=acquired, out=tmp_path) == 0
+    (segments,) = passes
+    assert len(segments) > 10 and segments == sorted(segments)
+
+
 def test_the_same_command_again_gives_the_same_files_without_training(acquired, speech, tmp_path):
     shutil.copytree(acquired, tmp_path / "run")
     (tmp_path / "run/episodes.csv").unlink()
@@ -158,7 +174,7 @@ def test_the_separate_commands_give_what_acquire_does(acquired, speech, tmp_path
 def test_missing_words_are_named_and_the_findings_kept(acquired, speech, tmp_path, capsys, silent):
     if silent:
         speech = speech | {"audio": tmp_path / speech["audio"].name}
-        soundfile.write(speech["audio"], np.zeros(16000), 16000)
+        soundfile.write(speech["audio"], np.zeros(60 * 16000), 16000)
     flags = [*QUICK[:-1], "--task=cat,dog"]
     assert vqapc("acquire", *flags, **speech, checkpoint=acquired, out=tmp_path) == 1
     assert "heard as cat, dog" in capsys.readouterr().err
@@ -183,6 +199,42 @@ def test_encode_needs_no_more_memory_for_a_longer_recording(acquired, tmp_path):
     long, blip = np.load(folder / "out/long.npz"), np.load(folder / "out/blip.npz")
     assert (long["hidden"].shape, long["codes"].shape) == ((179998, 16), (179998,))
     assert blip["hidden"].shape == (0, 16) and long["hidden"].std() > 0.1
+
+
+def test_training_keeps_its_loss_and_may_be_made_longer(speech, tmp_path, capsys):
+    flags, losses = {"audio": speech["audio"], "out": tmp_path}, []
+    for steps in (2, 2, 3):
+        assert vqapc("train", *TINY, steps=steps, **flags) == 0
+        losses.append(metrics(tmp_path)["training_l1"])
+    assert 0 < losses[0] == losses[1] != losses[2]
+    assert sorted(path.name for path in (tmp_path / "checkpoints").iterdir()) == ["2", "3"]
+    assert vqapc("train", *TINY, steps=2, **flags) == 1
+    assert "steps was 3" in capsys.readouterr().err
+
+
+def test_default_training_saves_long_before_its_end():
+    assert PresetFlags().checkpoint_every <= PRESETS["small"].training.steps / 8
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "train --audio=cut.flac",
+        "train --audio=blip.wav",
+        "encode --audio=cut.flac --checkpoint={}",
+        "export --audio=cut.flac --found=words --format=clips",
+    ],
+)
+def test_overwrite_with_bad_audio_loses_nothing(acquired, tmp_path, monkeypatch, arguments):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(acquired, "run")
+    soundfile.write("blip.wav", np.zeros(500), 16000)
+    soundfile.write("cut.flac", np.random.default_rng(0).uniform(-1, 1, 50000), 16000)
+    Path("cut.flac").write_bytes(Path("cut.flac").read_bytes()[:40000])
+    Path("words").write_text("cut 0 3 a")
+    assert vqapc(*arguments.format(acquired).split(), "--overwrite") == 1
+    for name in ("config.json", "words.wrd", "checkpoints/30/_CHECKPOINT_METADATA"):
+        assert Path("run", name).read_bytes() == (acquired / name).read_bytes()
 
 
 def test_segment_text_keeps_every_line(tmp_path):
@@ -257,6 +309,11 @@ def test_make_recording_follows_section_5_1(data, tmp_path):
         ("acquire --reference=empty", "empty: the reference holds no words"),
         ("acquire --reference=text", "text: the reference describes other recordings"),
         ("acquire --whisper_model=.", "--listener=sphinx"),
+        ("acquire --unit_s=1e308", "--unit_s must be at most"),
+        ("acquire --penalty=1e300", "--penalty must be at most"),
+        ("acquire --rnn_hidden_size=2000000", "--rnn_hidden_size must be at most"),
+        ("acquire --steps=3 --epochs=3", "either --steps or --epochs"),
+        ("acquire --listener=reference --frame_cost=code_vector --code_dim=8", "needs code_dim"),
         ("train", "--audio is required"),
         ("segment_text --text=empty", "empty: holds no units"),
         ("segment_text --text=binary", "binary: not UTF-8"),

@@ -15,6 +15,7 @@ from launch.flags import Flags, Group, required
 from launch.run_folder import RunFolder
 from launch.stages import hearing, model, words
 from rl.listeners import ListenerConfig
+from rl.listeners.reference import task_word
 from rl.task import Task
 from segmentation.adaptor_grammar import GrammarConfig
 from segmentation.alignments import alignment_files
@@ -33,7 +34,10 @@ from vqapc_jax.settings import Config, setting
 @dataclasses.dataclass(frozen=True)
 class RepeatFlags(Config):
     segmentation_runs: int = setting(
-        3, "Runs of AG and of ES-KMeans, on seeds from --seed up. The thesis has 5.", at_least=1
+        3,
+        "Runs of AG and of ES-KMeans, on seeds from --seed up. The thesis has 5.",
+        at_least=1,
+        at_most=1000,
     )
 
 
@@ -61,7 +65,8 @@ class Segmentation(Experiment):
         path = required(truth.reference or default, "reference")
         names = [recording.name for recording in self._encoder.recordings]
         self._reference = words.read_reference(path, truth.word_tier, names)
-        if not any(Task().match(word.label) for word in self._reference):
+        words.check_within(path, self._reference, self._encoder.recordings)
+        if not any(task_word(Task(), word.label) for word in self._reference):
             raise InputError(f"{path}: holds no digits, which are what the thesis's tables count")
         self._listener = hearing.HearingStage(flags, Task(), self._reference)
         self._listening, self._repeats = flags.get(ListenerConfig), flags.get(RepeatFlags)
@@ -78,6 +83,8 @@ class Segmentation(Experiment):
         }
         self.inputs = self._encoder.inputs | {"reference": alignment_files(path)}
         self.outputs = ["models", "trials"]
+        self.checks = self._encoder.checks
+        self._units.check_fits(self._encoder.recipe.model)
 
     def run(self, run: RunFolder, seed: int) -> str:
         systems = dict.fromkeys(s for table in self.TABLES for s in table.columns.values())
