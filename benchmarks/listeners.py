@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from rl.listeners import ListenerConfig, make_listener
+from rl.listeners.reference import task_word
 from rl.task import DIGITS, Task
 from segmentation.wrd import read_wrd
 from vqapc_jax.audio import read_audio, read_clips
@@ -29,7 +30,9 @@ def load_cases(data: Path) -> dict[str, Cases]:
     def cut(name: str, spans: list[Interval]) -> Cases:
         times = [(span.start_s, span.end_s) for span in spans]
         clips = read_clips(data / "recordings" / f"{name}.flac", times)
-        return [(Task().match(span.label), clip) for span, clip in zip(spans, clips, strict=True)]
+        return [
+            (task_word(Task(), span.label), clip) for span, clip in zip(spans, clips, strict=True)
+        ]
 
     folder = data / "speech_commands"
     noise = np.concatenate([read_audio(path) for path in sorted(folder.glob("_*/*.wav"))])

@@ -33,11 +33,11 @@ def test_numerical_modules_import_on_a_bare_host_and_start_nothing():
     script = f"""
 import importlib, sys, jax
 from jax._src import xla_bridge
-for name in "soundfile soxr librosa matplotlib pocketsphinx speech_recognition torch".split():
-    sys.modules[name] = None
 before = dict(jax.config.values)
 for name in {[name for name in modules if not name.startswith(NEED_MORE_THAN_JAX)]}:
     importlib.import_module(name)
+absent = "soundfile soxr librosa matplotlib pocketsphinx speech_recognition torch".split()
+assert not set(absent) & set(sys.modules)
 assert not xla_bridge.backends_are_initialized()
 assert before.items() <= jax.config.values.items()
 """

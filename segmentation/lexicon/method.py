@@ -35,13 +35,19 @@ class LexiconConfig(Config):
     )
     widen_words: bool = setting(True, "Let separate words reach into the pauses beside them.")
     recurrence_passes: int = setting(
-        8, "Tilings of connected speech with recurring spans.", at_least=1
+        8, "Tilings of connected speech with recurring spans.", at_least=1, at_most=1000
     )
     detector_steps: int = setting(
-        800, "Updates of the boundary detector. With 0 its teacher's cuts are kept.", at_least=0
+        800,
+        "Updates of the boundary detector. With 0 its teacher's cuts are kept.",
+        at_least=0,
+        at_most=10**6,
     )
     embedding_rounds: int = setting(
-        8, "Rounds of training for the word embedding. With 0 the plain one is used.", at_least=0
+        8,
+        "Rounds of training for the word embedding. With 0 the plain one is used.",
+        at_least=0,
+        at_most=10**4,
     )
     cluster_distance: float = setting(
         0.5, "Mean cosine distance up to which clusters merge.", above=0, at_most=2
