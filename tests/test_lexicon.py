@@ -8,9 +8,11 @@ from sklearn.metrics import adjusted_rand_score
 
 from segmentation.lexicon import LexiconConfig, find_lexicon, views
 from segmentation.lexicon.clusters import cluster
+from segmentation.lexicon.isolated import spoken_apart
 from segmentation.lexicon.lattice import LONGEST_WORD, Lattice
 from segmentation.lexicon.recurrence import recurrence
 from segmentation.lexicon.similarity import warped_similarity
+from segmentation.lexicon.sound import gather_sound
 from segmentation.metrics import score_words
 from segmentation.wrd import read_wrd
 from vqapc_jax.features import FeatureConfig, Piece
@@ -59,6 +61,16 @@ def test_an_invented_language_is_learnt_with_or_without_pauses(pause, style):
     assert list(found.styles) == [style]
     assert scores["whole_word_f"] > 0.9 and scores["lexicon_ari"] > 0.9
     assert found.words == find_lexicon(pieces, QUICK, KEY).words
+
+
+def test_a_short_utterance_follows_its_corpus_and_a_long_recording_does_not():
+    (apart,) = language(3, 10, 40, name="short")[0]
+    short = Piece("short", 0, apart.log_mel[:70], apart.voicing[:70])
+    pieces = [short, *language(3, 100, 0, name="joined")[0], *language(3, 30, 40, name="apart")[0]]
+    sound = gather_sound(pieces)
+    names = np.array([pieces[index].recording for index in sound.piece_of(sound.stretches)])
+    assert "short" in names
+    np.testing.assert_array_equal(spoken_apart(sound), names == "apart")
 
 
 def test_a_large_vocabulary_is_cut_between_syllables():

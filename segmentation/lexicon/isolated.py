@@ -8,6 +8,7 @@ from segmentation.lexicon.lattice import LONGEST_WORD
 from segmentation.lexicon.sound import Sound, Spans, between, join, smooth
 from vqapc_jax.timebase import to_frames
 
+_CORPUS_VOTE = to_frames(5.0)
 _LEAST_DIP_DB = 3.0
 # Weak consonants, such as the ends of "eight" and "off", are often too faint to count as speech.
 _BEFORE, _AFTER = to_frames(0.1), to_frames(0.2)
@@ -20,7 +21,9 @@ def spoken_apart(sound: Sound) -> Bool[np.ndarray, " stretches"]:
         recording_of[sound.piece_of(sound.stretches)],
         np.diff(sound.stretches)[:, 0],
     )
-    balance = np.bincount(recordings, np.where(lengths <= LONGEST_WORD, lengths, -lengths))
+    votes = np.where(lengths <= LONGEST_WORD, lengths, -lengths)
+    # One short utterance says little, so the whole corpus has a vote in each recording.
+    balance = np.bincount(recordings, votes) + _CORPUS_VOTE * votes.sum() / lengths.sum()
     return balance[recordings] > 0
 
 
