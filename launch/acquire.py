@@ -42,7 +42,7 @@ def main(flags: Flags) -> None:
         summaries = [model.summary(run), words.summary(run), hearing.summary(run)]
         missing, record = run.metrics["missing_words"], None
         if not missing:
-            (record,) = learner.learn(run, [lambda seed: [row.word for row in heard]], common.seed)
+            record = learner.learn(run, [learner.real_actions(heard)], common.seed)[0].record
             summaries.append(learning.summary(run))
         with run.timed("report"):
             title = (

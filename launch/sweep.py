@@ -12,7 +12,6 @@ from launch.run_folder import one_file, open_run
 from launch.stages import learning
 from launch.stages.stage import plan
 from rl.heard import read_heard
-from rl.task import Task
 from vqapc_jax.errors import InputError
 from vqapc_jax.settings import Config, setting
 
@@ -30,24 +29,25 @@ class ActionFlags(Config):
     )
 
 
-def _action_sets(options: ActionFlags, task: Task) -> list[learning.ActionSet]:
+def _action_sets(options: ActionFlags, learner: learning.LearningStage) -> list[learning.ActionSet]:
+    task = learner.task
     if options.heard and not (options.actions or options.valid):
-        heard = [task.match(row.word) for row in read_heard(options.heard)]
-        if missing := task.missing_from(heard):
+        real = learner.real_actions(read_heard(options.heard))
+        if missing := task.missing_from(real.heard(0)):
             raise InputError(f"{options.heard}: no segment was heard as {', '.join(missing)}")
-        return [lambda seed: heard]
+        return [real]
     if options.actions and options.valid and not options.heard:
         grid = dict.fromkeys(itertools.product(options.actions, options.valid))
         for actions, valid in grid:
             task.simulate(actions, valid, seed=0)
-        return [functools.partial(task.simulate, *pair) for pair in grid]
+        return [learning.ActionSet(functools.partial(task.simulate, *pair)) for pair in grid]
     raise InputError("give either --heard, or both --actions and --valid")
 
 
 def main(flags: Flags) -> None:
     common, options = flags.get(CommonFlags), flags.get(ActionFlags)
-    learner = learning.LearningStage(flags)
-    action_sets = _action_sets(options, learner.task)
+    learner = learning.LearningStage(flags, lists=True)
+    action_sets = _action_sets(options, learner)
     learner.settings["actions"], learner.inputs["heard"] = options, one_file(options.heard)
     with open_run(common, plan("sweep", [learner])) as run:
         learner.learn(run, action_sets, common.seed)

@@ -13,13 +13,14 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, Int, Key
 
+from rl.agent import SIZES, Memory, rows
 from rl.environment import Transition
 from rl.q_network import Params, QNetwork
 from vqapc_jax.errors import InputError
 from vqapc_jax.settings import Config, setting, traced
 
 
-@traced(static=("batch_size", "replay_size"))
+@traced(static=SIZES)
 @dataclasses.dataclass(frozen=True)
 class DQNConfig(Config):
     """The defaults are the thesis's Table 6 and its code."""
@@ -39,22 +40,8 @@ class DQNConfig(Config):
             raise InputError(f"replay_size must be at least the batch size, {self.batch_size}")
 
 
-class Memory(NamedTuple):
-    """Everything in the agent that changes."""
-
-    params: Params
-    adam: optax.ScaleByAdamState
-    target_values: Float[Array, " states"]  # the target network's best value of each state
-    replay: Float[Array, "capacity 4"]  # state, action, reward, next state or -1 at the end
-    steps: Int[Array, ""]
-
-
-def _rows(table: Array, indices: Array) -> Array:
-    return table.at[indices].get(mode="promise_in_bounds", wrap_negative_indices=False)
-
-
 class DQN(NamedTuple):
-    """One run's agent. Outputs from `actions` on are padding, and are never used."""
+    """An `Agent`. Outputs from `actions` on are padding, and are never used."""
 
     config: DQNConfig
     network: QNetwork
@@ -66,7 +53,7 @@ class DQN(NamedTuple):
         return Memory(
             params,
             optax.scale_by_adam().init(params),
-            self.state_values(params),
+            self._state_values(params),
             jnp.zeros((self.config.replay_size, 4)),
             jnp.zeros((), jnp.int32),
         )
@@ -74,9 +61,12 @@ class DQN(NamedTuple):
     def _q_values(self, head: Array, embedded: Array) -> Array:
         return jnp.where(jnp.arange(len(head)) < self.actions, jnp.inner(embedded, head), -jnp.inf)
 
-    def state_values(self, params: Params) -> Float[Array, " states"]:
+    def _state_values(self, params: Params) -> Array:
         embedded = self.network.embed(params.trunk, self.observations)
         return self._q_values(params.head, embedded).max(axis=1)
+
+    def state_values(self, memory: Memory) -> Float[Array, " states"]:
+        return self._state_values(memory.params)
 
     def step(
         self,
@@ -85,7 +75,6 @@ class DQN(NamedTuple):
         draws: Float[Array, " batch_plus_two"],
         take: Callable[[Array], Transition],
     ) -> tuple[Memory, Int[Array, ""], Transition]:
-        """Choose an action, `take` it, and learn from one batch. `draws` are uniform on [0, 1)."""
         config, params = self.config, memory.params
         embedded, to_trunk = jax.vjp(
             lambda w: self.network.embed(w, self.observations), params.trunk
@@ -97,19 +86,14 @@ class DQN(NamedTuple):
         action = jnp.where(explore, (draws[1] * self.actions).astype(greedy.dtype), greedy)
         result = take(action)
 
-        row = [state, action, result.reward, jnp.where(result.done, -1, result.state)]
-        replay = memory.replay.at[memory.steps % config.replay_size].set(jnp.array(row, float))
-        steps = memory.steps + 1
-        batch = _rows(replay, (draws[2:] * jnp.minimum(steps, config.replay_size)).astype(int))
-        states, actions, _, following = batch.T.astype(int)
-        future = _rows(jnp.pad(memory.target_values, (1, 0)), following + 1)
-        targets = batch[:, 2] + config.gamma * future
+        memory = memory.store(state, action, result)
+        states, actions, targets = memory.recall(memory.places(draws[2:]), config.gamma)
 
         # Until a batch is stored the gradient is zero and Adam's clock stands, so nothing moves.
-        ready = steps >= config.batch_size
+        ready = memory.steps >= config.batch_size
 
         def loss(embedded: Array, head: Array) -> Array:
-            values = (_rows(embedded, states) * _rows(head, actions)).sum(axis=1)
+            values = (rows(embedded, states) * rows(head, actions)).sum(axis=1)
             return optax.huber_loss(values, targets).mean() * ready
 
         d_embedded, d_head = jax.grad(loss, (0, 1))(embedded, params.head)
@@ -117,4 +101,4 @@ class DQN(NamedTuple):
         direction, adam = optax.scale_by_adam().update(gradient, memory.adam)
         params = jax.tree.map(lambda p, d: p - config.learning_rate * d, params, direction)
         adam = adam._replace(count=adam.count * ready)
-        return Memory(params, adam, memory.target_values, replay, steps), action, result
+        return memory._replace(params=params, adam=adam), action, result

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
-from rl.task import Task
+from rl.task import DIGITS, Task
 from vqapc_jax.errors import InputError
 
 ENVIRONMENTS = ("standard", "thesis")
@@ -43,10 +43,17 @@ class SpeakingEnvironment(NamedTuple):
     rewards: Float[Array | np.ndarray, " states"]  # for saying it
     words: Int[Array | np.ndarray, " actions"]  # what each action is heard as, or NO_WORD
     first_word_chance: Float[Array | np.ndarray, ""]  # that any action is heard as the first word
+    mishearing: Float[Array | np.ndarray, ""]  # the chance that it is heard as something else
 
     @property
     def actions(self) -> int:
         return len(self.words)
+
+    @property
+    def difficulty(self) -> float:
+        """The actions in an episode of random guesses, without mishearing."""
+        counts = np.bincount(np.asarray(self.words) + 1)[np.asarray(self.wanted) + 1]
+        return float((self.actions / counts).sum())
 
     def step(
         self, state: Int[Array, ""], action: Int[Array, ""], chance: Float[Array, ""]
@@ -54,20 +61,30 @@ class SpeakingEnvironment(NamedTuple):
         """Take an action. `chance` is uniform on [0, 1) and decides everything random."""
         wanted, rewards, words = map(jnp.asarray, (self.wanted, self.rewards, self.words))
         heard = jnp.where(chance < self.first_word_chance, wanted[0], words[action])
+        # The top of `chance`'s range is shared among the other words and NO_WORD.
+        others = wanted.max() + 1
+        shift = ((1 - chance) / jnp.maximum(self.mishearing, 1e-9) * others).clip(1e-3, others)
+        mistaken = (heard + 1 + jnp.ceil(shift).astype(heard.dtype)) % (others + 1) - 1
+        heard = jnp.where(chance >= 1 - self.mishearing, mistaken, heard)
         right = heard == wanted[state]
         done = right & (state == len(wanted) - 1)
         following = jnp.where(done, state, state + right)
         return Transition(following, jnp.where(right, rewards[state], PENALTY), done)
 
 
-def make_environment(name: str, task: Task, heard: Sequence[str]) -> SpeakingEnvironment:
+def make_environment(
+    name: str, task: Task, heard: Sequence[str], mishearing: float = 0.0
+) -> SpeakingEnvironment:
     """An environment with one action for each of `heard`. Words outside the task are unknown.
 
     `standard` follows the thesis's text. `thesis` follows its code, where an unknown word and one
     action in ten are heard as the first word, and saying the first word changes nothing visible.
+    In both, a share `mishearing` of actions is heard as another of the task's words, or as none.
     """
     if name not in ENVIRONMENTS:
         raise InputError(f"environment must be one of {', '.join(ENVIRONMENTS)}, not {name!r}")
+    if not 0 <= mishearing < 1:
+        raise InputError(f"mishearing must be at least 0 and below 1, not {mishearing}")
     if missing := task.missing_from(heard):
         raise InputError(f"no action is heard as {', '.join(missing)}, so the task cannot be done")
     numbers = {word: number for number, word in enumerate(task.vocabulary)}
@@ -76,6 +93,8 @@ def make_environment(name: str, task: Task, heard: Sequence[str]) -> SpeakingEnv
     said = np.tri(states, k=-1, dtype=np.float32) * (
         np.arange(states, dtype=np.float32) + (not thesis)
     )
+    # Scaled, a long task's inputs are no larger than those that the thesis's network was made for.
+    said *= min(1.0, len(DIGITS) / states)
     rewards = np.full(states, REWARD, np.float32)
     if thesis:
         rewards[0] = PENALTY
@@ -85,4 +104,5 @@ def make_environment(name: str, task: Task, heard: Sequence[str]) -> SpeakingEnv
         rewards=rewards,
         words=np.array([numbers.get(word, 0 if thesis else NO_WORD) for word in heard], np.int32),
         first_word_chance=np.array(0.1 if thesis else 0.0, np.float32),
+        mishearing=np.array(mishearing, np.float32),
     )

@@ -7,14 +7,18 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Int
 
-from rl.dqn import DQN, DQNConfig, Memory
+from rl.agent import Agent, Memory
+from rl.dqn import DQN, DQNConfig
 from rl.environment import Environment
-from rl.q_network import QNetwork
+from rl.explorer import Explorer, ExplorerConfig
+from rl.q_network import QNetwork, ThesisTrunk, WideTrunk
 from vqapc_jax.settings import Config, setting
 
 # Random numbers are drawn for this many steps at once. Runs start on a block's edge, so their
 # numbers depend on nothing but seed and step.
 _BLOCK_STEPS = 32
+
+AgentConfig = ExplorerConfig | DQNConfig
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,14 +34,17 @@ class Job(NamedTuple):
 
     environment: Environment
     actions: Any
-    agent: DQNConfig
+    agent: AgentConfig
     seed: Any
+    clusters: Any
 
 
 class Record(NamedTuple):
-    steps: Int[Array, "*runs episodes"]
-    finished: Bool[Array, "*runs episodes"]  # false where `max_steps` ended the episode
-    spoken: Int[Array, "*runs states"]  # the last action that led out of each state, or -1
+    """JAX arrays inside the program, and NumPy arrays as a sweep returns them."""
+
+    steps: Int[Any, "*runs episodes"]
+    finished: Bool[Any, "*runs episodes"]  # false where `max_steps` ended the episode
+    spoken: Int[Any, "*runs states"]  # the last action that led out of each state, or -1
 
 
 class Lane(NamedTuple):
@@ -59,11 +66,14 @@ class Program(NamedTuple):
     """What runs must share in order to be compiled once. Methods take a leading axis of lanes."""
 
     config: EpisodeConfig
-    network: QNetwork
+    network: QNetwork | None  # None gives each agent its own
     outputs: int
 
-    def _agent(self, job: Job) -> DQN:
-        return DQN(job.agent, self.network, jnp.asarray(job.environment.observations), job.actions)
+    def _agent(self, job: Job) -> Agent:
+        world = jnp.asarray(job.environment.observations), job.actions
+        if isinstance(job.agent, DQNConfig):
+            return DQN(job.agent, self.network or QNetwork(ThesisTrunk), *world)
+        return Explorer(job.agent, self.network or QNetwork(WideTrunk), *world, job.clusters)
 
     def _start(self, job: Job) -> Lane:
         key = jax.random.fold_in(jax.random.key(job.seed), 0)
@@ -103,7 +113,7 @@ class Program(NamedTuple):
         targets = lanes.memory.target_values
 
         def copied() -> Array:
-            values = jax.vmap(lambda lane: self._agent(lane.job).state_values(lane.memory.params))
+            values = jax.vmap(lambda lane: self._agent(lane.job).state_values(lane.memory))
             return jnp.where(due[:, None], values(lanes), targets)
 
         # Inside `vmap` both branches would run at every step.

@@ -24,17 +24,29 @@ class ThesisTrunk(nnx.Module):
         return x
 
 
+class WideTrunk(nnx.Module):
+    """One tanh layer, wider than its input and orthogonal at first, so inputs stay distinct."""
+
+    def __init__(self, features: int, *, rngs: nnx.Rngs) -> None:
+        self.layer = nnx.Linear(
+            features, max(32, features + 16), kernel_init=nnx.initializers.orthogonal(), rngs=rngs
+        )
+
+    def __call__(self, x: Float[Array, "states features"]) -> Float[Array, "states width"]:
+        return jnp.tanh(self.layer(x))
+
+
 class Params(NamedTuple):
     """Two arrays make few kernels, and at this size starting a kernel is most of its cost."""
 
     trunk: Float[Array, " weights"]
-    head: Float[Array, "actions width_plus_bias"]
+    head: Float[Array, "actions width"]
 
 
 class QNetwork(NamedTuple):
     """`trunk(features, rngs=...)` builds the module."""
 
-    trunk: Callable[..., Any] = ThesisTrunk
+    trunk: Callable[..., Any]
 
     def _flatten(self, features: int, rngs: nnx.Rngs) -> tuple[Array, Callable[[Array], Any]]:
         graph, params, *rest = nnx.split(self.trunk(features, rngs=rngs), nnx.Param, ...)

@@ -4,16 +4,17 @@ import contextlib
 import functools
 import queue
 import threading
-from collections.abc import Callable, Sequence
+import types
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
-from rl.dqn import DQNConfig
 from rl.environment import Environment
-from rl.lanes import EpisodeConfig, Job, Program, Record
+from rl.explorer import ExplorerConfig
+from rl.lanes import AgentConfig, EpisodeConfig, Job, Program, Record
 from rl.q_network import QNetwork
 from vqapc_jax.devices import usable_cores
 from vqapc_jax.errors import InputError
@@ -36,7 +37,32 @@ _CPU_OPTIONS = {
 class Run(NamedTuple):
     environment: Environment
     seed: int
-    agent: DQNConfig = DQNConfig()
+    agent: AgentConfig = ExplorerConfig()
+    # A label for each action, the same for those that sound alike. Only the explorer uses them.
+    clusters: Sequence[Any] | np.ndarray | jax.Array | None = None
+
+    def job(self) -> Job:
+        """The run as arrays."""
+        actions = self.environment.actions
+        if not 0 <= self.seed < 2**32:
+            raise InputError(f"seed must lie between 0 and 2**32 - 1, not be {self.seed}")
+        if self.clusters is None:
+            clusters = np.full(actions, -1)
+        elif np.shape(self.clusters) == (actions,):
+            clusters = np.unique(np.asarray(self.clusters), return_inverse=True)[1]
+        else:
+            raise InputError(
+                f"clusters must be one label for each of the {actions} actions, "
+                f"not have shape {np.shape(self.clusters)}"
+            )
+        seed = np.uint32(self.seed)
+        return Job(self.environment, actions, self.agent, seed, clusters.astype(np.int32))
+
+
+def _longest_first(runs: Sequence[Run]) -> list[int]:
+    """A long run that starts last leaves the other lanes idle."""
+    lengths = [getattr(r.environment, "difficulty", r.environment.actions) for r in runs]
+    return sorted(range(len(runs)), key=lambda index: -lengths[index])
 
 
 def _stack(trees: Sequence[Any]) -> Any:
@@ -65,21 +91,25 @@ def sweep(
     runs: Sequence[Run],
     config: EpisodeConfig = EpisodeConfig(),
     *,
-    network: QNetwork = QNetwork(),
+    network: QNetwork | None = None,
     lanes: int | None = None,
+    done: Mapping[int, Record] = types.MappingProxyType({}),
     on_run: Callable[[int, Record], object] = lambda index, record: None,
 ) -> Record:
     """Train one agent for each run, in one program that is compiled once and `vmap`ped over lanes.
 
-    A lane takes the next run as soon as its own finishes, and `on_run` is told the result.
+    A lane takes the next run as soon as its own finishes, and `on_run` is told the result. Runs
+    whose index is in `done` are not made again.
     """
     if not runs:
         raise InputError("a sweep needs at least one run")
-    if len({(np.shape(r.environment.observations), jax.tree.structure(r)) for r in runs}) > 1:
-        raise InputError("the runs of a sweep must share their states, batch size and replay size")
-    jobs = _stack(
-        [Job(r.environment, r.environment.actions, r.agent, np.uint32(r.seed)) for r in runs]
-    )
+    each = [run.job() for run in runs]
+    if len({(np.shape(job.environment.observations), jax.tree.structure(job)) for job in each}) > 1:
+        raise InputError(
+            "the runs of a sweep must share their states, kind of agent, batch size and replay size"
+        )
+    # Runs that are done still set the shapes, so that a resumed sweep rounds as a whole one does.
+    jobs = _stack(each)
     program = Program(config, network, int(jobs.actions.max()))
     devices = jax.local_devices()
     on_cpu = devices[0].platform == "cpu"
@@ -92,9 +122,10 @@ def sweep(
 
     shapes = jax.eval_shape(program.start, take(np.zeros(width, int)))
     waiting: queue.SimpleQueue[int] = queue.SimpleQueue()
-    for index in range(len(runs)):
-        waiting.put(index)
-    records: dict[int, Record] = {}
+    for index in _longest_first(runs):
+        if index not in done:
+            waiting.put(index)
+    records = dict(done)
     abandoned, reporting = threading.Event(), threading.Lock()
 
     def work(device: Any) -> None:
@@ -119,10 +150,10 @@ def sweep(
 
     with ThreadPoolExecutor(workers) as pool:
         try:
-            for done in as_completed(
+            for worker in as_completed(
                 pool.submit(work, devices[i % len(devices)]) for i in range(workers)
             ):
-                done.result()
+                worker.result()
         finally:
             abandoned.set()
     return _stack([records[index] for index in range(len(runs))])

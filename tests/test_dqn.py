@@ -19,7 +19,10 @@ SHORT = Task(("a", "b", "c"))
 def play(environment, config, draws):
     """Yield the memory before and after each step, and what happened in it."""
     agent = DQN(
-        config, QNetwork(), jnp.asarray(environment.observations), jnp.asarray(environment.actions)
+        config,
+        QNetwork(ThesisTrunk),
+        jnp.asarray(environment.observations),
+        jnp.asarray(environment.actions),
     )
     step = jax.jit(lambda m, s, d: agent.step(m, s, d, lambda a: environment.step(s, a, d[0])))
     memory, state = agent.initial_memory(jax.random.key(0), environment.actions), jnp.asarray(0)
@@ -126,5 +129,5 @@ def test_the_step_cap_ends_an_episode_and_says_so():
 @pytest.mark.parametrize(("actions", "valid", "published"), [(200, 200, 38.78), (500, 200, 68.80)])
 def test_the_thesiss_means_are_reproduced(actions, valid, published):
     environment = make_environment("thesis", Task(), Task().simulate(actions, valid, seed=0))
-    record = sweep([Run(environment, seed) for seed in range(40)])
+    record = sweep([Run(environment, seed, DQNConfig()) for seed in range(40)])
     assert record.steps.mean() == pytest.approx(published, rel=0.2)

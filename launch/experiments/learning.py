@@ -1,0 +1,170 @@
+"""The thesis's experiments on its agent: Tables 15 and 17, and Figures 9 to 17."""
+
+import functools
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from launch.experiments import learning_published as published
+from launch.experiments.experiment import Experiment
+from launch.experiments.learning_figures import draw_curves, figure_name
+from launch.flags import Flags, Group
+from launch.run_folder import RunFolder
+from launch.stages.episodes import Outcome, confidence_interval
+from launch.stages.learning import RUN_GROUPS, ActionSet, LearningFlags, LearningStage, TaskFlags
+from rl.lanes import Record
+from rl.task import DIGITS
+
+_AS_PUBLISHED = LearningFlags(environment="thesis", agent="thesis")
+_LATE_EPISODES = 10
+
+GROUPS = [Group(LearningFlags, presets={"default": _AS_PUBLISHED}), *RUN_GROUPS]
+
+
+def _markdown_table(rows: Sequence[dict[str, object]]) -> str:
+    lines = [rows[0].keys(), ["---"] * len(rows[0]), *(row.values() for row in rows)]
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+
+
+def _mean(steps: np.ndarray, finished: np.ndarray) -> str:
+    return f"{'' if finished.all() else '≥ '}{steps.mean():.1f}"
+
+
+def _interval(per_seed: np.ndarray) -> str:
+    interval = confidence_interval(per_seed)
+    return "{:.1f} to {:.1f}".format(*interval) if interval else "one seed"
+
+
+def _late_columns(record: Record) -> dict[str, object]:
+    """These show a collapse: an agent that has converged ends far below its mean."""
+    late = np.s_[:, -_LATE_EPISODES:]
+    return {
+        f"Last {_LATE_EPISODES} episodes": _mean(record.steps[late], record.finished[late]),
+        "Capped episodes": (~record.finished).sum(),
+    }
+
+
+class _LearningExperiment(Experiment):
+    def __init__(self, flags: Flags, figures: Iterable[int]) -> None:
+        super().__init__(flags)
+        self._learner = LearningStage(flags, task=TaskFlags(), defaults=_AS_PUBLISHED)
+        self.settings = self._learner.settings
+        self.outputs = [*self._learner.outputs, *map(figure_name, figures)]
+
+    def _method(self) -> str:
+        options = self._learner.options
+        return (
+            f"Actions per episode of agent `{options.agent}` in environment `{options.environment}`"
+            f", over {options.seeds} seeds of {self._learner.episodes.episodes} episodes. "
+            "Intervals are bootstrapped over seeds. ≥ marks a mean that holds capped episodes."
+        )
+
+
+class Tables(_LearningExperiment):
+    """Simulated action sets (section 6.2)."""
+
+    numbers: tuple[int, ...] = (15, 17)
+
+    def __init__(self, flags: Flags) -> None:
+        super().__init__(flags, (f for n in self.numbers for f in published.TABLE_FIGURES[n]))
+
+    def _row(self, outcome: Outcome, theirs: published.Published) -> dict[str, object]:
+        actions, valid, _, (steps, finished, _) = outcome
+        row = {
+            "Actions": actions,
+            "Valid": valid,
+            "Thesis's mean": f"{theirs.mean:.1f}",
+            "Our mean": _mean(steps, finished),
+            "95% interval": _interval(steps.mean(axis=1)),
+            "Ratio": f"{steps.mean() / theirs.mean:.2f}",
+            "Thesis's deviation": f"{theirs.deviation:.1f}",
+            "Our deviation": f"{steps.mean(axis=0).std():.1f}",
+        } | _late_columns(outcome.record)
+        options, words, episodes = self._learner.options, len(DIGITS), steps.shape[1]
+        if options.environment == "standard" and not options.mishearing:
+            search = words * (actions + 1) / (valid / words + 1)
+            row["Never repeating a failure"] = f"{(search + words * (episodes - 1)) / episodes:.1f}"
+        return row
+
+    def run(self, run: RunFolder, seed: int) -> str:
+        pairs = dict.fromkeys(pair for n in self.numbers for pair in published.TABLES[n])
+        sets = [ActionSet(functools.partial(self._learner.task.simulate, *pair)) for pair in pairs]
+        outcomes = dict(zip(pairs, self._learner.learn(run, sets, seed), strict=True))
+        parts = [self._method()]
+        for number in self.numbers:
+            rows = [self._row(outcomes[p], row) for p, row in published.TABLES[number].items()]
+            parts += [f"## Table {number}", _markdown_table(rows)]
+            for figure, shown in published.TABLE_FIGURES[number].items():
+                curves = {f"{a} actions, {v} valid": outcomes[a, v].record for a, v in shown}
+                parts.append(draw_curves(run.path, figure, curves))
+        return "\n\n".join(parts)
+
+
+class Table15(Tables):
+    numbers = (15,)
+
+
+class Table17(Tables):
+    numbers = (17,)
+
+
+def _shuffled_actions(counts: Sequence[int], seed: int) -> list[str]:
+    segments, *words = counts
+    heard = np.repeat([*DIGITS, ""], [*words, segments - sum(words)])
+    return np.random.default_rng(seed).permutation(heard).tolist()
+
+
+class Curves(_LearningExperiment):
+    """The action sets that the thesis's own segmenters gave (sections 6.1 and 6.3)."""
+
+    def __init__(self, flags: Flags) -> None:
+        super().__init__(flags, published.SEGMENTATION_FIGURES)
+
+    def run(self, run: RunFolder, seed: int) -> str:
+        sets = [
+            ActionSet(
+                functools.partial(_shuffled_actions, counts),
+                labels={"segmentation": name, "run": str(number)},
+            )
+            for name, runs in published.SEGMENTATIONS.items()
+            for number, counts in enumerate(runs, 1)
+        ]
+        outcomes = self._learner.learn(run, sets, seed)
+        records: dict[str, Record] = {}
+        rows: list[dict[str, object]] = []
+        for name, runs in published.SEGMENTATIONS.items():
+            pooled = [each.record for each in outcomes if each.labels["segmentation"] == name]
+            record = records[name] = Record(*map(np.concatenate, zip(*pooled, strict=True)))
+            per_seed = record.steps.reshape(len(runs), -1, record.steps.shape[1]).mean(axis=(0, 2))
+            rows.append(
+                {
+                    "Segmentation": name,
+                    "First episode": _mean(record.steps[:, 0], record.finished[:, 0]),
+                    "Mean": _mean(record.steps, record.finished),
+                    "95% interval": _interval(per_seed),
+                }
+                | _late_columns(record)
+            )
+        first = {name: record.steps[:, 0].mean() for name, record in records.items()}
+        changes: list[dict[str, object]] = [
+            {
+                "Actions in the first episode": f"{one} against {other}",
+                "Thesis": f"{change:+.0%}",
+                "Ours": f"{first[one] / first[other] - 1:+.0%}",
+            }
+            for (one, other), change in published.FIRST_EPISODE_CHANGES.items()
+        ]
+        figures = [
+            draw_curves(run.path, number, {name: records[name] for name in names})
+            for number, names in published.SEGMENTATION_FIGURES.items()
+        ]
+        tables = map(_markdown_table, (rows, changes))
+        return "\n\n".join([self._method(), "## Figures 9 to 11 and 17", *tables, *figures])
+
+
+EXPERIMENTS: dict[str, type[Experiment]] = {
+    "tables": Tables,
+    "table15": Table15,
+    "table17": Table17,
+    "curves": Curves,
+}

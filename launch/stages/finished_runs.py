@@ -1,0 +1,59 @@
+"""`runs.jsonl`: each run's record, added as it finishes, so that a sweep can be resumed."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import jax
+import numpy as np
+
+from launch.progress import bar
+from rl.lanes import EpisodeConfig, Record
+from rl.sweep import Run, sweep
+from vqapc_jax.errors import InputError
+
+FORMAT_VERSION = 1
+
+
+def _key(run: Run, config: EpisodeConfig) -> str:
+    """A hash of all that decides a run's result, so that no other run can be taken for it."""
+    digest = hashlib.sha256(repr((run.agent, config)).encode())
+    for leaf in jax.tree.leaves(run.job()):
+        digest.update(repr(np.shape(leaf)).encode() + np.asarray(leaf).tobytes())
+    return digest.hexdigest()
+
+
+def _read(path: Path, lines: Sequence[bytes]) -> dict[str, Record]:
+    records = {}
+    for number, line in enumerate(lines, 1):
+        try:
+            row = json.loads(line)
+            if (version := row["version"]) == FORMAT_VERSION:
+                records[row["key"]] = Record(*(np.array(row[name]) for name in Record._fields))
+                continue
+        except (ValueError, KeyError, TypeError):
+            continue  # Cut short by a crash. That run is made again.
+        raise InputError(f"{path}:{number}: format version {version} is not one of this release")
+    return records
+
+
+def resumable_sweep(path: Path, runs: Sequence[Run], config: EpisodeConfig) -> Record:
+    """`sweep`, with a progress bar, making only those runs that `path` does not hold."""
+    keys = [_key(run, config) for run in runs]
+    lines = path.read_bytes().splitlines(keepends=True) if path.exists() else []
+    kept = _read(path, lines)
+    done = {index: kept[key] for index, key in enumerate(keys) if key in kept}
+    with (
+        path.open("a", buffering=1) as file,
+        bar("Learning", len(runs), "run", initial=len(done)) as progress,
+    ):
+        if lines and not lines[-1].endswith(b"\n"):
+            print(file=file)
+
+        def keep(index: int, record: Record) -> None:
+            row = {name: part.tolist() for name, part in record._asdict().items()}
+            print(json.dumps({"version": FORMAT_VERSION, "key": keys[index]} | row), file=file)
+            progress.update()
+
+        return sweep(runs, config, done=done, on_run=keep)

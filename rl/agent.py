@@ -1,0 +1,71 @@
+"""What the training loop needs of an agent, and the replay memory that agents share."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Float, Int, Key
+
+from rl.environment import Transition
+from rl.q_network import Params
+
+# The settings that fix the shapes of arrays. The others are traced, and may differ within a sweep.
+SIZES = ("batch_size", "replay_size")
+
+
+class Batch(NamedTuple):
+    states: Int[Array, " batch"]
+    actions: Int[Array, " batch"]
+    targets: Float[Array, " batch"]  # reward + gamma × the target network's value of what followed
+
+
+def rows(table: Array, indices: Array) -> Array:
+    """`table[indices]`, without the kernels that check them."""
+    return table.at[indices].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
+class Memory(NamedTuple):
+    """Everything in an agent that changes."""
+
+    params: Params
+    adam: optax.ScaleByAdamState
+    target_values: Float[Array, " states"]  # the target network's best value of each state
+    replay: Float[Array, "capacity 4"]  # state, action, reward, next state or -1 at the end
+    steps: Int[Array, ""]
+    exploration: Any = None  # whatever directs it
+
+    def store(self, state: Int[Array, ""], action: Int[Array, ""], result: Transition) -> "Memory":
+        row = [state, action, result.reward, jnp.where(result.done, -1, result.state)]
+        replay = self.replay.at[self.steps % len(self.replay)].set(jnp.array(row, float))
+        return self._replace(replay=replay, steps=self.steps + 1)
+
+    def places(self, draws: Float[Array, " batch"]) -> Int[Array, " batch"]:
+        """A stored transition for each draw from [0, 1)."""
+        return (draws * jnp.minimum(self.steps, len(self.replay))).astype(int)
+
+    def recall(self, places: Int[Array, " batch"], gamma: Any) -> Batch:
+        batch = rows(self.replay, places)
+        states, actions, _, following = batch.T.astype(int)
+        future = rows(jnp.pad(self.target_values, (1, 0)), following + 1)
+        return Batch(states, actions, batch[:, 2] + gamma * future)
+
+
+class Agent(Protocol):
+    """One run's learner. Its network has `outputs` outputs, of which the last may be padding."""
+
+    def initial_memory(self, key: Key[Array, ""], outputs: int) -> Memory: ...
+
+    def state_values(self, memory: Memory) -> Float[Array, " states"]:
+        """The best Q-value of each state."""
+        ...
+
+    def step(
+        self,
+        memory: Memory,
+        state: Int[Array, ""],
+        draws: Float[Array, " batch_plus_two"],
+        take: Callable[[Array], Transition],
+    ) -> tuple[Memory, Int[Array, ""], Transition]:
+        """Choose an action, `take` it, and learn from one batch. `draws` are uniform on [0, 1)."""
+        ...
