@@ -1,7 +1,7 @@
 """What the training loop needs of an agent, and the replay memory that agents share."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import jax.numpy as jnp
 import optax
@@ -51,6 +51,7 @@ class Memory(NamedTuple):
         return Batch(states, actions, batch[:, 2] + gamma * future)
 
 
+@runtime_checkable
 class Agent(Protocol):
     """One run's learner. Its network has `outputs` outputs, of which the last may be padding."""
 

@@ -8,9 +8,11 @@ from jaxtyping import Array, Bool, Float, Int, Key
 
 # A word seldom has two meanings, so a cluster that led on from another observation waits for as
 # long as one that was tried here this often.
-_USED_ELSEWHERE = 1.5
+_USED_ELSEWHERE = 2.5
 # This many tries of an action's cluster count as half a try of the action itself.
 _HALF_A_TRY = 3.0
+# A large cluster is likelier than a small one to be a word. Half the size is worth this many tries.
+_HALF_THE_SIZE = 0.5
 
 
 class Counts(NamedTuple):
@@ -20,7 +22,7 @@ class Counts(NamedTuple):
     stay_tries: Float[Array, " actions"]
     stay_cluster_tries: Float[Array, " actions"]  # of each action's cluster
     used: Bool[Array, " actions"]  # whether its cluster has ever ended a stay
-    order: Float[Array, " actions"]  # in [0, 1); among equals the lowest goes first
+    order: Float[Array, " actions"]  # a fixed handicap, in tries of a cluster
 
     def bonus(
         self, seen: Int[Array, ""], novelty: Any, impatience: Any
@@ -51,7 +53,7 @@ class Counts(NamedTuple):
 def initial_counts(key: Key[Array, ""], states: int, clusters: Int[Array, " actions"]) -> Counts:
     """`clusters` are below the number of actions, and negative for an action that has none."""
     zeros = jnp.zeros(len(clusters))
-    # A large cluster is likelier than a small one to be a word, so it goes first.
     sizes = jnp.maximum(zeros.at[clusters].add(clusters >= 0)[clusters] * (clusters >= 0), 1)
-    order = 0.9 * (1 - sizes / sizes.max()) + 0.1 * jax.random.uniform(key, zeros.shape)
+    order = _HALF_THE_SIZE * jnp.log2(sizes.max() / sizes)
+    order += 0.1 * jax.random.uniform(key, zeros.shape)
     return Counts(jnp.zeros((states, len(zeros))), zeros, zeros, zeros > 0, order)

@@ -37,6 +37,19 @@ def test_thesis_has_the_three_quirks_of_its_code():
     assert environment.observations[4].tolist() == [0, 1, 2, 3, 0, 0, 0, 0, 0, 0]
 
 
+@pytest.mark.parametrize(("action", "share"), [(3, 0.9), (7, 0.01), (UNKNOWN, 0.01)])
+def test_a_misheard_action_is_any_other_word_or_none_equally(action, share):
+    environment = make_environment("standard", Task(), [*DIGITS, ""], mishearing=0.1)
+    chances = (jnp.arange(10_000) + 0.5) / 10_000
+    results = jax.vmap(environment.step, (None, None, 0))(*jnp.array([3, action]), chances)
+    assert (results.state == 4).mean() == pytest.approx(share, abs=2e-4)
+
+
+def test_a_long_tasks_states_all_differ_and_stay_small():
+    observations = make_environment("standard", Task(("a",) * 100), ["a"]).observations
+    assert len(np.unique(observations, axis=0)) == 100 and observations.max() <= 10
+
+
 def test_a_task_may_repeat_words_in_any_letter_case():
     environment = make_environment("standard", Task(("Go", "stop", "GO")), ["stop", "go"])
     assert [step(environment, state, 1)[1] for state in range(3)] == [1, -10, 1]
