@@ -44,6 +44,8 @@ class Run(NamedTuple):
     def job(self) -> Job:
         """The run as arrays."""
         actions = self.environment.actions
+        if any(leaf is self.environment for leaf in jax.tree.leaves(self.environment)):
+            raise InputError("environment must be a JAX pytree, such as a NamedTuple")
         if not 0 <= self.seed < 2**32:
             raise InputError(f"seed must lie between 0 and 2**32 - 1, not be {self.seed}")
         if self.clusters is None:

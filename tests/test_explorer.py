@@ -1,3 +1,4 @@
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import jax
@@ -81,6 +82,11 @@ def test_clusters_of_the_wrong_length_are_refused():
     environment = make_environment("standard", DIGITS, DIGITS.words)
     with pytest.raises(InputError, match="each of the 10 actions"):
         sweep([Run(environment, 0, clusters=[0, 1])])
+
+
+def test_an_environment_that_is_no_pytree_is_refused():
+    with pytest.raises(InputError, match="NamedTuple"):
+        sweep([Run(SimpleNamespace(actions=2), 0)])
 
 
 def test_a_hundred_words_with_repeats_are_said_in_order():
