@@ -9,9 +9,12 @@ from jaxtyping import Array, Float, Int, Key
 
 from rl.environment import Transition
 from rl.q_network import Params
+from rl.sampling import ROUNDS, sample_distinct
 
 # The settings that fix the shapes of arrays. The others are traced, and may differ within a sweep.
 SIZES = ("batch_size", "replay_size")
+# The random numbers of one step: two to choose the action, and the rest to choose the batch.
+DRAWS = 2 + ROUNDS
 
 
 class Batch(NamedTuple):
@@ -40,9 +43,9 @@ class Memory(NamedTuple):
         replay = self.replay.at[self.steps % len(self.replay)].set(jnp.array(row, float))
         return self._replace(replay=replay, steps=self.steps + 1)
 
-    def places(self, draws: Float[Array, " batch"]) -> Int[Array, " batch"]:
-        """A stored transition for each draw from [0, 1)."""
-        return (draws * jnp.minimum(self.steps, len(self.replay))).astype(int)
+    def places(self, draws: Float[Array, " rounds"], size: int) -> Int[Array, " size"]:
+        """Where a random batch is stored."""
+        return sample_distinct(draws, jnp.minimum(self.steps, len(self.replay)), size)
 
     def recall(self, places: Int[Array, " batch"], gamma: Any) -> Batch:
         batch = rows(self.replay, places)
@@ -65,7 +68,7 @@ class Agent(Protocol):
         self,
         memory: Memory,
         state: Int[Array, ""],
-        draws: Float[Array, " batch_plus_two"],
+        draws: Float[Array, " draws"],
         take: Callable[[Array], Transition],
     ) -> tuple[Memory, Int[Array, ""], Transition]:
         """Choose an action, `take` it, and learn from one batch. `draws` are uniform on [0, 1)."""

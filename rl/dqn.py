@@ -72,7 +72,7 @@ class DQN(NamedTuple):
         self,
         memory: Memory,
         state: Int[Array, ""],
-        draws: Float[Array, " batch_plus_two"],
+        draws: Float[Array, " draws"],
         take: Callable[[Array], Transition],
     ) -> tuple[Memory, Int[Array, ""], Transition]:
         config, params = self.config, memory.params
@@ -87,7 +87,8 @@ class DQN(NamedTuple):
         result = take(action)
 
         memory = memory.store(state, action, result)
-        states, actions, targets = memory.recall(memory.places(draws[2:]), config.gamma)
+        places = memory.places(draws[2:], config.batch_size)
+        states, actions, targets = memory.recall(places, config.gamma)
 
         # Until a batch is stored the gradient is zero and Adam's clock stands, so nothing moves.
         ready = memory.steps >= config.batch_size

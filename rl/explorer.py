@@ -101,7 +101,7 @@ class Explorer(NamedTuple):
         self,
         memory: Memory,
         state: Int[Array, ""],
-        draws: Float[Array, " batch_plus_two"],
+        draws: Float[Array, " draws"],
         take: Callable[[Array], Transition],
     ) -> tuple[Memory, Int[Array, ""], Transition]:
         config, (trunk, head) = self.config, memory.params
@@ -115,8 +115,8 @@ class Explorer(NamedTuple):
         newest = memory.steps % config.replay_size
         memory = memory.store(seen[state], action, result)
         memory = memory._replace(exploration=Exploration(inputs, seen, counts))
-        batch = memory.recall(memory.places(draws[2:]).at[0].set(newest), config.gamma)
-        return self._learn(memory, batch), action, result
+        places = memory.places(draws[2:], config.batch_size).at[0].set(newest)
+        return self._learn(memory, memory.recall(places, config.gamma)), action, result
 
     def _learn(self, memory: Memory, batch: Batch) -> Memory:
         """Descend the squared error, in which each distinct observation and action weighs 1."""

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Int
 
-from rl.agent import Agent, Memory
+from rl.agent import DRAWS, Agent, Memory
 from rl.dqn import DQN, DQNConfig
 from rl.environment import Environment
 from rl.explorer import Explorer, ExplorerConfig
@@ -86,7 +86,7 @@ class Program(NamedTuple):
 
     def _draws(self, lane: Lane) -> Array:
         key = jax.random.fold_in(jax.random.key(lane.job.seed), lane.memory.steps + 1)
-        return jax.random.uniform(key, (_BLOCK_STEPS, lane.job.agent.batch_size + 3))
+        return jax.random.uniform(key, (_BLOCK_STEPS, 1 + DRAWS))
 
     def _step(self, lane: Lane, draws: Array) -> tuple[Lane, Array]:
         """Also says whether the target network is due. A finished run goes on, unrecorded."""

@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 from flax import nnx
 
+from rl.agent import DRAWS
 from rl.dqn import DQN, DQNConfig
 from rl.environment import Transition, make_environment
 from rl.lanes import EpisodeConfig
 from rl.q_network import QNetwork, ThesisTrunk
+from rl.sampling import ROUNDS, sample_distinct
 from rl.sweep import Run, sweep
 from rl.task import Task
 
@@ -36,7 +38,7 @@ def test_actions_and_updates_equal_a_plain_pytorch_dqn():
     torch = pytest.importorskip("torch")
     environment = make_environment("standard", SHORT, ["a", "", "b", "c", "a"])
     config = DQNConfig(batch_size=8, replay_size=20, eps_decay=30.0)
-    draws = np.random.default_rng(0).random((60, 10), np.float32)
+    draws = np.random.default_rng(0).random((60, DRAWS), np.float32)
     observations, replay, endings = torch.tensor(environment.observations), {}, 0
 
     def network(params):
@@ -63,7 +65,7 @@ def test_actions_and_updates_equal_a_plain_pytorch_dqn():
         )
         replay[count % 20], endings = seen, endings + seen[-1]
         if len(replay) >= 8:
-            batch = [replay[int(draw * len(replay))] for draw in draws[count, 2:]]
+            batch = [replay[i] for i in after.places(jnp.asarray(draws[count, 2:]), 8).tolist()]
             state, action, following, reward, done = map(torch.tensor, zip(*batch, strict=True))
             wanted = (
                 reward + 0.5 * q(target, observations[following]).max(1).values.detach() * ~done
@@ -76,6 +78,16 @@ def test_actions_and_updates_equal_a_plain_pytorch_dqn():
             adam.step()
         torch.testing.assert_close(network(after.params), policy, atol=2e-4, rtol=0)
     assert endings
+
+
+@pytest.mark.parametrize("stored", [9, 50])
+def test_batches_hold_no_transition_twice_and_every_pair_equally_often(stored):
+    draws = jax.random.uniform(jax.random.key(0), (50_000, ROUNDS))
+    batches = jax.jit(jax.vmap(lambda row: sample_distinct(row, jnp.asarray(stored), 8)))(draws)
+    held = np.eye(stored, dtype=np.float32)[batches].sum(axis=1)
+    assert held.max() == 1
+    expected = np.where(np.eye(stored), 8 / stored, 8 * 7 / (stored * (stored - 1)))
+    np.testing.assert_allclose(held.T @ held / len(held), expected, rtol=0.12)
 
 
 class Bandit(NamedTuple):
@@ -91,7 +103,7 @@ class Bandit(NamedTuple):
 def test_q_values_of_a_probe_environment_are_learnt():
     config = DQNConfig(batch_size=16, eps_end=0.9)
     *_, (agent, _, memory, _) = play(
-        Bandit(), config, np.random.default_rng(0).random((400, 18), np.float32)
+        Bandit(), config, np.random.default_rng(0).random((400, DRAWS), np.float32)
     )
     values = agent.network.embed(memory.params.trunk, agent.observations) @ memory.params.head.T
     np.testing.assert_allclose(values, [[-2, 3, 0.5]], atol=0.05)

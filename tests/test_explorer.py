@@ -6,6 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from rl.agent import DRAWS
 from rl.environment import Transition, make_environment
 from rl.explorer import Explorer, ExplorerConfig
 from rl.q_network import QNetwork, WideTrunk
@@ -135,5 +136,5 @@ def test_q_values_solve_the_bellman_equation():
         return (memory, result.state * ~result.done), None
 
     start = agent.initial_memory(jax.random.key(0), 2), jnp.asarray(0)
-    (memory, _), _ = jax.lax.scan(step, start, jax.random.uniform(jax.random.key(1), (300, 18)))
+    (memory, _), _ = jax.lax.scan(step, start, jax.random.uniform(jax.random.key(1), (300, DRAWS)))
     np.testing.assert_allclose(agent.q_values(memory), [[1, 0.5 * 4], [4, -2]], atol=0.1)
