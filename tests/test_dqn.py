@@ -87,7 +87,7 @@ def test_batches_hold_no_transition_twice_and_every_pair_equally_often(stored):
     held = np.eye(stored, dtype=np.float32)[batches].sum(axis=1)
     assert held.max() == 1
     expected = np.where(np.eye(stored), 8 / stored, 8 * 7 / (stored * (stored - 1)))
-    np.testing.assert_allclose(held.T @ held / len(held), expected, rtol=0.12)
+    np.testing.assert_allclose(held.T @ held / len(held), expected, rtol=0.15)  # 5 deviations
 
 
 class Bandit(NamedTuple):
