@@ -11,7 +11,8 @@ from jaxtyping import Array, Bool, Float, Int, Key
 _USED_ELSEWHERE = 2.5
 # This many tries of an action's cluster count as half a try of the action itself.
 _HALF_A_TRY = 3.0
-# A large cluster is likelier than a small one to be a word. Half the size is worth this many tries.
+# A small cluster is less likely to be a word. Below half the size of the largest, each halving is
+# worth this many tries. Above it, size would only fix one arbitrary order for every seed.
 _HALF_THE_SIZE = 0.5
 
 
@@ -54,6 +55,6 @@ def initial_counts(key: Key[Array, ""], states: int, clusters: Int[Array, " acti
     """`clusters` are below the number of actions, and negative for an action that has none."""
     zeros = jnp.zeros(len(clusters))
     sizes = jnp.maximum(zeros.at[clusters].add(clusters >= 0)[clusters] * (clusters >= 0), 1)
-    order = _HALF_THE_SIZE * jnp.log2(sizes.max() / sizes)
+    order = _HALF_THE_SIZE * jnp.log2(jnp.maximum(sizes.max() / 2 / sizes, 1))
     order += 0.1 * jax.random.uniform(key, zeros.shape)
     return Counts(jnp.zeros((states, len(zeros))), zeros, zeros, zeros > 0, order)
