@@ -14,6 +14,7 @@ import jax
 import numpy as np
 from flax import nnx
 
+from rl.dqn import DQNConfig
 from rl.environment import make_environment
 from rl.sweep import Run, sweep
 from rl.task import Task
@@ -72,7 +73,8 @@ def unit_dp() -> None:
 def dqn() -> None:
     for name in ("standard", "thesis"):
         runs = [
-            Run(make_environment(name, Task(), Task().simulate(500, 200, s)), s) for s in range(100)
+            Run(make_environment(name, Task(), Task().simulate(500, 200, s)), s, DQNConfig())
+            for s in range(100)
         ]
         records = []
         taken = seconds(lambda runs=runs, records=records: records.append(sweep(runs)), 1)

@@ -29,8 +29,8 @@ _GROUPS = [
 def main(flags: Flags) -> None:
     common, learner = flags.get(CommonFlags), learning.LearningStage(flags)
     encoder = model.ModelStage(flags, flags.get(model.CheckpointFlags).checkpoint, DEMO)
-    names, demo = [recording.name for recording in encoder.recordings], encoder.source == DEMO
-    finder = words.WordStage(flags, names, DEMO.with_suffix(".wrd") if demo else None)
+    demo = encoder.source == DEMO
+    finder = words.WordStage(flags, encoder.recordings, DEMO.with_suffix(".wrd") if demo else None)
     listener = hearing.HearingStage(flags, learner.task, finder.reference)
 
     stages = [encoder, finder, listener, learner]

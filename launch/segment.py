@@ -19,7 +19,7 @@ _GROUPS = [
 def main(flags: Flags) -> None:
     common = flags.get(CommonFlags)
     encoder = model.ModelStage(flags, flags.get(model.CheckpointFlags).checkpoint)
-    finder = words.WordStage(flags, [recording.name for recording in encoder.recordings])
+    finder = words.WordStage(flags, encoder.recordings)
     with open_run(common, plan("segment", [encoder, finder])) as run:
         trained = encoder.model(run, common.seed)
         finder.discover(run, trained, list(encoder.encode(run, trained)), common.seed)

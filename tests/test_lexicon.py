@@ -167,7 +167,7 @@ def test_clusters_are_found_from_a_sample_and_numbered_by_size():
 @pytest.mark.parametrize(
     ("name", "least"),
     [
-        ("digits.flac", {"whole_word_f": 0.95, "lexicon_ari": 0.6}),
+        ("digits.flac", {"whole_word_f": 0.95, "boundary_f": 0.45, "lexicon_ari": 0.6}),
         ("gapless.flac", {"whole_word_f": 0.88, "token_f": 0.55, "lexicon_ari": 0.5}),
         ("read_speech", {"boundary_f": 0.46, "token_f": 0.15}),
     ],

@@ -8,6 +8,7 @@ import numpy as np
 from launch.experiments import learning_published as published
 from launch.experiments.experiment import Experiment
 from launch.experiments.learning_figures import draw_curves, figure_name
+from launch.experiments.markdown import markdown_table
 from launch.flags import Flags, Group
 from launch.run_folder import RunFolder
 from launch.stages.episodes import Outcome, confidence_interval
@@ -22,8 +23,7 @@ GROUPS = [Group(LearningFlags, presets={"default": _AS_PUBLISHED}), *RUN_GROUPS]
 
 
 def _markdown_table(rows: Sequence[dict[str, object]]) -> str:
-    lines = [rows[0].keys(), ["---"] * len(rows[0]), *(row.values() for row in rows)]
-    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+    return markdown_table(rows[0], (row.values() for row in rows))
 
 
 def _mean(steps: np.ndarray, finished: np.ndarray) -> str:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from launch.experiments.markdown import markdown_table
+
 
 class System(NamedTuple):
     method: str
@@ -65,8 +67,7 @@ def published(system: System) -> dict[str, float]:
 
 
 def markdown(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)]
-    return "\n".join([f"## {title}", "", *lines])
+    return f"## {title}\n\n{markdown_table(header, rows)}"
 
 
 def compare(table: Table, ours: Mapping[System, Mapping[str, float]]) -> str:

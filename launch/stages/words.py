@@ -11,7 +11,6 @@ import jax
 from launch.flags import Flags, Group
 from launch.progress import share_bar
 from launch.run_folder import RunFolder
-from launch.stages.model import AudioFlags
 from launch.stages.stage import Stage
 from segmentation.adaptor_grammar import GrammarConfig
 from segmentation.alignments import alignment_files, read_alignment
@@ -22,7 +21,7 @@ from segmentation.metrics import check_describes, score_words
 from segmentation.tp import TPConfig
 from segmentation.units import UnitConfig
 from segmentation.wrd import without_silence, write_wrd
-from vqapc_jax.corpus import Recording, find_recordings
+from vqapc_jax.corpus import Recording
 from vqapc_jax.encoding import Encoded
 from vqapc_jax.errors import InputError
 from vqapc_jax.intervals import Interval
@@ -82,7 +81,7 @@ def read_reference(path: Path, tier: str | None, recordings: Sequence[str]) -> l
 
 class WordStage(Stage):
     def __init__(
-        self, flags: Flags, recordings: Sequence[str], default_reference: Path | None = None
+        self, flags: Flags, recordings: Sequence[Recording], default_reference: Path | None = None
     ) -> None:
         super().__init__()
         self._method, self._units = flags.get(MethodConfig), flags.get(UnitConfig)
@@ -90,9 +89,10 @@ class WordStage(Stage):
         self._eskmeans, truth = flags.get(ESKMeansConfig), flags.get(ReferenceFlags)
         self._lexicon = flags.get(LexiconConfig)
         path = truth.reference or default_reference
-        self.reference = read_reference(path, truth.word_tier, recordings) if path else None
-        if path and self.reference and (audio := flags.get(AudioFlags).audio):
-            check_within(path, self.reference, find_recordings(audio))
+        self.reference = None
+        if path:
+            self.reference = read_reference(path, truth.word_tier, [r.name for r in recordings])
+            check_within(path, self.reference, recordings)
         self.settings = {
             "reference": ReferenceFlags(path, truth.word_tier),
             "method": self._method,

@@ -10,7 +10,7 @@ from vqapc_jax.timebase import to_frames
 
 _CORPUS_VOTE = to_frames(5.0)
 _LEAST_DIP_DB = 3.0
-# Weak consonants, such as the ends of "eight" and "off", are often too faint to count as speech.
+_BANDS, _ABOVE_PAUSE_DB, _UNDER_PEAK_DB = 4, 5.0, 40.0
 _BEFORE, _AFTER = to_frames(0.1), to_frames(0.2)
 
 
@@ -41,8 +41,8 @@ def cut_isolated(sound: Sound, stretches: Spans) -> Spans:
     return join([between([*edges(start, end), end]) for start, end in stretches])
 
 
-def widen(sound: Sound, words: Spans) -> Spans:
-    """Let words reach into the pauses beside them, without touching another's share or piece."""
+def _room(sound: Sound, words: Spans) -> Spans:
+    """How far each word may reach without touching another's share or piece."""
     pieces = sound.piece_of(words)
     shared = (words[:-1, 1] * _BEFORE + words[1:, 0] * _AFTER) // (_BEFORE + _AFTER)
     shared[pieces[:-1] != pieces[1:]] = sound.offsets[pieces[1:]][pieces[:-1] != pieces[1:]]
@@ -51,3 +51,20 @@ def widen(sound: Sound, words: Spans) -> Spans:
     return np.column_stack(
         [starts, np.min([words[:, 1] + _AFTER, sound.offsets[pieces + 1], limits], axis=0)]
     )
+
+
+def widen(sound: Sound, words: Spans) -> Spans:
+    """Take in faint sound beside each word, such as the ends of "eight" and "off"."""
+
+    def reach(pause: np.ndarray, peak: float) -> int:
+        """The frames up to the last at which some band stands out from the rest of the pause."""
+        floor = pause.min(axis=0, initial=np.inf) + _ABOVE_PAUSE_DB
+        audible = np.flatnonzero((pause > np.maximum(floor, peak - _UNDER_PEAK_DB)).any(axis=1))
+        return int(audible.max(initial=-1)) + 1
+
+    widened = words.copy()
+    for word, (first, last) in zip(widened, _room(sound, words), strict=True):
+        energies = np.exp(sound.spectrum[first:last]).reshape(last - first, _BANDS, -1)
+        levels, (start, end) = smooth(10 * np.log10(energies.sum(axis=2)), 1), word - first
+        word += -reach(levels[:start][::-1], levels.max()), reach(levels[end:], levels.max())
+    return widened

@@ -33,7 +33,7 @@ class LexiconConfig(Config):
         "The kind of speech: separate words, or connected ones of a small or large vocabulary.",
         choices=("auto", *STYLES),
     )
-    widen_words: bool = setting(True, "Let separate words reach into the pauses beside them.")
+    widen_words: bool = setting(True, "Let separate words take in faint sound beside them.")
     recurrence_passes: int = setting(
         8, "Tilings of connected speech with recurring spans.", at_least=1, at_most=1000
     )
