@@ -28,13 +28,15 @@ def main() -> None:
         random = np.random.default_rng(seed)
         return np.where(random.random(len(heard)) < share, random.choice(heard, len(heard)), heard)
 
-    for share in (None, 0.0, 0.1, 0.2, 0.3, 1.0):
-        runs = [
-            Run(environment, seed, clusters=None if share is None else corrupted(share, seed))
-            for seed in SEEDS
-        ]
-        steps = sweep(runs).steps
-        name = "no clusters" if share is None else f"{share:.0%} in a random cluster"
+    cases = {
+        "no clusters": [None] * len(SEEDS),
+        "each action alone": [np.arange(len(heard))] * len(SEEDS),
+    } | {
+        f"{s:.0%} in a random cluster": [corrupted(s, seed) for seed in SEEDS]
+        for s in (0, 0.1, 0.2, 1)
+    }
+    for name, clusters in cases.items():
+        steps = sweep([Run(environment, seed, clusters=clusters[seed]) for seed in SEEDS]).steps
         print(f"{name}: first episode {steps[:, 0].mean():.1f}, last {steps[:, -1].mean():.1f}")
 
 

@@ -16,6 +16,8 @@ from flax import nnx
 
 from rl.dqn import DQNConfig
 from rl.environment import make_environment
+from rl.explorer import ExplorerConfig
+from rl.lanes import AgentConfig
 from rl.sweep import Run, sweep
 from rl.task import Task
 from segmentation.adaptor_grammar import GrammarConfig, sample_parses
@@ -70,16 +72,26 @@ def unit_dp() -> None:
         print(f"unit DP, batch {batch}, {limits}: {1e3 * taken / batch:.2f} ms per 1,000 frames")
 
 
+def time_sweep(title: str, rules: str, pairs: list[tuple[int, int]], agent: AgentConfig) -> None:
+    runs = [
+        Run(make_environment(rules, Task(), Task().simulate(*pair, seed)), seed, agent)
+        for pair in pairs
+        for seed in range(100)
+    ]
+    records = []
+    taken = seconds(lambda: records.append(sweep(runs)), 1)
+    print(f"{title}: {taken:.2f} s, {1e6 * taken / records[0].steps.sum():.1f} µs a step")
+
+
 def dqn() -> None:
-    for name in ("standard", "thesis"):
-        runs = [
-            Run(make_environment(name, Task(), Task().simulate(500, 200, s)), s, DQNConfig())
-            for s in range(100)
-        ]
-        records = []
-        taken = seconds(lambda runs=runs, records=records: records.append(sweep(runs)), 1)
-        each = 1e6 * taken / records[0].steps.sum()
-        print(f"DQN, {name}, 100 seeds at (500, 200): {taken:.1f} s, {each:.1f} µs a step")
+    for rules in ("standard", "thesis"):
+        time_sweep(f"DQN, {rules}, 100 seeds at (500, 200)", rules, [(500, 200)], DQNConfig())
+    time_sweep("explorer, 100 seeds at (500, 200)", "standard", [(500, 200)], ExplorerConfig())
+
+
+def large_sweep() -> None:
+    pairs = [(a, 200) for a in range(200, 800, 100)] + [(500, v) for v in range(250, 550, 50)]
+    time_sweep("1,200 runs of 12 settings", "thesis", pairs, DQNConfig())
 
 
 def adaptor_grammar(path: Path) -> None:
@@ -91,7 +103,7 @@ def adaptor_grammar(path: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (features, model, unit_dp, dqn)}
+    parts = {part.__name__: part for part in (features, model, unit_dp, dqn, large_sweep)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--brent", type=Path, help="prepared text for the adaptor grammar")
     parser.add_argument("parts", nargs="*", default=list(parts), help=" ".join(parts))

@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, Int, Key
 
-from rl.agent import SIZES, Memory, rows
+from rl.agent import SIZES, Memory, add_rows, rows
 from rl.environment import Transition
 from rl.q_network import Params, QNetwork
 from vqapc_jax.errors import InputError
@@ -93,11 +93,14 @@ class DQN(NamedTuple):
         # Until a batch is stored the gradient is zero and Adam's clock stands, so nothing moves.
         ready = memory.steps >= config.batch_size
 
-        def loss(embedded: Array, head: Array) -> Array:
-            values = (rows(embedded, states) * rows(head, actions)).sum(axis=1)
-            return optax.huber_loss(values, targets).mean() * ready
+        def loss(features: Array, weights: Array) -> Array:
+            return optax.huber_loss((features * weights).sum(axis=1), targets).mean() * ready
 
-        d_embedded, d_head = jax.grad(loss, (0, 1))(embedded, params.head)
+        d_features, d_weights = jax.grad(loss, (0, 1))(
+            rows(embedded, states), rows(params.head, actions)
+        )
+        d_embedded = add_rows(jnp.zeros_like(embedded), states, d_features)
+        d_head = add_rows(jnp.zeros_like(params.head), actions, d_weights)
         gradient = jax.tree.map(lambda g: g.clip(-1, 1), Params(to_trunk(d_embedded)[0], d_head))
         direction, adam = optax.scale_by_adam().update(gradient, memory.adam)
         params = jax.tree.map(lambda p, d: p - config.learning_rate * d, params, direction)

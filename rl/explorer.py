@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, Int, Key
 
-from rl.agent import SIZES, Batch, Memory, rows
+from rl.agent import SIZES, Batch, Memory, add_rows, rows
 from rl.environment import Transition
 from rl.novelty import Counts, initial_counts
 from rl.q_network import Params, QNetwork
@@ -139,7 +139,7 @@ class Explorer(NamedTuple):
         weights = baseline + rows(head, batch.actions)
         errors = batch.targets - (embedded * weights).sum(axis=1)
         steps = head_step(errors, 1 / tries, batch.actions[:, None] == batch.actions)
-        head = head.at[batch.actions].add(config.learning_rate * steps).at[-1].set(baseline)
+        head = add_rows(head, batch.actions, config.learning_rate * steps).at[-1].set(baseline)
 
         (gradient,) = to_trunk(-(errors / tries)[:, None] * weights)
         direction, adam = optax.scale_by_adam().update(gradient, memory.adam)

@@ -85,7 +85,8 @@ def _stack(trees: Sequence[Any]) -> Any:
 
 @functools.lru_cache(maxsize=8)
 def _compiled(program: Program, platform: str) -> Callable[..., Any]:
-    options = _CPU_OPTIONS if platform == "cpu" else None
+    # A GPU would otherwise choose its kernels by timing them, and each rounds in its own way.
+    options = {"cpu": _CPU_OPTIONS, "gpu": {"xla_gpu_deterministic_ops": True}}.get(platform)
     return jax.jit(program.advance, donate_argnums=0, compiler_options=options)
 
 

@@ -132,6 +132,13 @@ def test_a_runs_random_numbers_depend_on_its_seed_alone():
     assert together.spoken[-2:].max() < 7
 
 
+def test_long_runs_repeat_exactly():
+    # On a GPU, sums in a varying order would make every one of these differ.
+    environment = make_environment("standard", Task(), Task().simulate(500, 200, seed=0))
+    first, again = (sweep([Run(environment, s, DQNConfig()) for s in range(4)]) for _ in range(2))
+    np.testing.assert_array_equal(first.steps, again.steps)
+
+
 def test_the_step_cap_ends_an_episode_and_says_so():
     record = sweep(runs(40, range(4)), EpisodeConfig(5, max_steps=30))
     assert (record.steps[~record.finished] == 30).all() and record.steps.max() == 30

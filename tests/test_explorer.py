@@ -107,6 +107,9 @@ def test_a_run_is_the_same_whatever_it_is_swept_with():
     together = sweep([run(600, 0), wanted, run(20, 1, gamma=0.9), run(50, 2)], lanes=2)
     np.testing.assert_array_equal(together.steps[1], sweep([wanted]).steps[0])
     assert together.spoken[2].max() < 20
+    # With learning on, it is the same beside any runs of no more actions.
+    alone, beside = sweep([run(600, 0)], lanes=1), sweep([run(50, 2), run(600, 0)], lanes=1)
+    np.testing.assert_array_equal(alone.steps[0], beside.steps[1])
 
 
 class Detour(NamedTuple):

@@ -7,8 +7,9 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from segmentation.lexicon import LexiconConfig, find_lexicon, views
+from segmentation.lexicon.chunks import thin
 from segmentation.lexicon.clusters import cluster
-from segmentation.lexicon.isolated import spoken_apart
+from segmentation.lexicon.isolated import spoken_apart, widen
 from segmentation.lexicon.lattice import LONGEST_WORD, Lattice
 from segmentation.lexicon.recurrence import recurrence
 from segmentation.lexicon.similarity import warped_similarity
@@ -153,6 +154,25 @@ def test_a_drawled_word_has_nearly_the_same_paced_view():
     assert abs(paced[0] - paced[1]).mean() < 0.3 * abs(even[0] - even[1]).mean()
 
 
+def test_a_sample_misses_no_word_of_a_repeating_order():
+    assert set(thin(np.arange(10236) % 10, 2048)) == set(range(10))
+
+
+def test_widening_takes_in_a_faint_release_and_no_silence():
+    frames = np.full((120, 80), -4.0, np.float32)
+    frames[30:60], frames[72:75, 50:] = 10.0, 3.0
+    sound = gather_sound([Piece("a", 0, frames, np.float32(0.7) * (frames[:, 0] > 0))])
+    np.testing.assert_allclose(widen(sound, np.array([[30, 60]])), [[30, 75]], atol=2)
+
+
+def test_speech_of_blips_alone_can_be_cut_in_every_style():
+    frames = np.full((200, 80), -4.0, np.float32)
+    frames[:5] = 10.0
+    piece = Piece("a", 0, frames, np.float32(0.7) * (frames[:, 0] > 0))
+    for style in ("isolated", "recurring", "open"):
+        assert len(find_lexicon([piece], LexiconConfig(style, True, 1, 20, 0), KEY).words) == 1
+
+
 def test_clusters_are_found_from_a_sample_and_numbered_by_size():
     kinds = np.repeat([2, 0, 1], [1500, 300, 30])
     vectors = np.eye(8)[kinds] + 0.05 * np.random.default_rng(0).normal(size=(len(kinds), 8))
@@ -168,8 +188,11 @@ def test_clusters_are_found_from_a_sample_and_numbered_by_size():
     ("name", "least"),
     [
         ("digits.flac", {"whole_word_f": 0.95, "boundary_f": 0.45, "lexicon_ari": 0.6}),
-        ("gapless.flac", {"whole_word_f": 0.88, "token_f": 0.55, "lexicon_ari": 0.5}),
-        ("read_speech", {"boundary_f": 0.46, "token_f": 0.15}),
+        ("gapless.flac", {"whole_word_f": 0.9, "token_f": 0.55, "lexicon_ari": 0.5}),
+        ("commands.flac", {"whole_word_f": 0.95}),
+        # These two have no model's states here, and guard what is reached without them.
+        ("read_speech", {"boundary_f": 0.47, "token_f": 0.14}),
+        ("mboshi", {"boundary_f": 0.29, "token_f": 0.07}),
     ],
 )
 def test_scores_on_real_speech(data, name, least):

@@ -143,7 +143,7 @@ def test_the_tables_stand_beside_ours_and_mark_capped_means(tmp_path):
 
 def test_the_curves_use_the_thesiss_segmentations(tmp_path):
     table = reproduce("curves", tmp_path, "--max_steps=50")
-    assert ["ES-KMeans against AG 512", "-22%"] in [row[:2] for row in table]
+    assert ["ES-KMeans against AG 512", "-22%", "unknown: capped"] in table
     found = {
         (r["segmentation"], r["run"]): (int(r["actions"]), int(r["valid"]))
         for r in episodes(tmp_path)

@@ -26,8 +26,18 @@ def _markdown_table(rows: Sequence[dict[str, object]]) -> str:
     return markdown_table(rows[0], (row.values() for row in rows))
 
 
+def _at_least(finished: np.ndarray) -> str:
+    return "" if finished.all() else "≥ "
+
+
 def _mean(steps: np.ndarray, finished: np.ndarray) -> str:
-    return f"{'' if finished.all() else '≥ '}{steps.mean():.1f}"
+    return f"{_at_least(finished)}{steps.mean():.1f}"
+
+
+def _first_episode_change(one: Record, other: Record) -> str:
+    if not (one.finished[:, 0].all() and other.finished[:, 0].all()):
+        return "unknown: capped"
+    return f"{one.steps[:, 0].mean() / other.steps[:, 0].mean() - 1:+.0%}"
 
 
 def _interval(per_seed: np.ndarray) -> str:
@@ -76,7 +86,7 @@ class Tables(_LearningExperiment):
             "Thesis's mean": f"{theirs.mean:.1f}",
             "Our mean": _mean(steps, finished),
             "95% interval": _interval(steps.mean(axis=1)),
-            "Ratio": f"{steps.mean() / theirs.mean:.2f}",
+            "Ratio": f"{_at_least(finished)}{steps.mean() / theirs.mean:.2f}",
             "Thesis's deviation": f"{theirs.deviation:.1f}",
             "Our deviation": f"{steps.mean(axis=0).std():.1f}",
         } | _late_columns(outcome.record)
@@ -145,12 +155,11 @@ class Curves(_LearningExperiment):
                 }
                 | _late_columns(record)
             )
-        first = {name: record.steps[:, 0].mean() for name, record in records.items()}
         changes: list[dict[str, object]] = [
             {
                 "Actions in the first episode": f"{one} against {other}",
                 "Thesis": f"{change:+.0%}",
-                "Ours": f"{first[one] / first[other] - 1:+.0%}",
+                "Ours": _first_episode_change(records[one], records[other]),
             }
             for (one, other), change in published.FIRST_EPISODE_CHANGES.items()
         ]

@@ -1,6 +1,7 @@
 """`runs.jsonl`: each run's record, added as it finishes, so that a sweep can be resumed."""
 
 import hashlib
+import importlib.metadata
 import json
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,10 +16,13 @@ from vqapc_jax.errors import InputError
 
 FORMAT_VERSION = 1
 
+# Runs of two releases may follow different rules, and must not be averaged together.
+_RELEASE = importlib.metadata.version("vqapc-jax")
+
 
 def _key(run: Run, config: EpisodeConfig) -> str:
     """A hash of all that decides a run's result, so that no other run can be taken for it."""
-    digest = hashlib.sha256(repr((run.agent, config)).encode())
+    digest = hashlib.sha256(repr((_RELEASE, run.agent, config)).encode())
     for leaf in jax.tree.leaves(run.job()):
         digest.update(repr(np.shape(leaf)).encode() + np.asarray(leaf).tobytes())
     return digest.hexdigest()

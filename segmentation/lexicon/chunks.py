@@ -16,5 +16,5 @@ def in_chunks(function: Callable[[np.ndarray], Array | np.ndarray], rows: np.nda
 
 
 def thin(rows: np.ndarray, most: int) -> np.ndarray:
-    """At most `most` rows, evenly spread."""
-    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(int)]
+    """At most `most` rows. An even stride could miss words that are said in a repeating order."""
+    return rows[np.sort(np.random.default_rng(0).permutation(len(rows))[:most])]

@@ -63,7 +63,7 @@ class RecurringWords:
         dips = 2 * smooth(sound.loudness_db, 2, order=1) - smooth(sound.loudness_db, 1)
         self._lattice = Lattice(stretches, np.roll(dips, 1), prominence=0.5)
         self._lengths = np.diff(self._lattice.spans)[:, 0]
-        self._pool = self._lattice.spans[self._lengths >= _SHORT[0]]
+        self._pool = self._lattice.spans[self._lengths >= min(_SHORT[0], self._lengths.max())]
 
     def are_most_of_the_speech(self) -> bool:
         """Short spans always recur, and long ones played backwards only by chance. With a small
