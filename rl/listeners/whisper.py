@@ -96,11 +96,14 @@ class WhisperListener:
 
         language = ["<|en|>", "<|transcribe|>"] if multilingual else []
         prompt = ["<|startoftranscript|>", *language, "<|notimestamps|>"]
-        numbers = tokenizer.get_vocab()
-        self._prompt = tuple(numbers[token] for token in prompt)
-        self._end, *self._stops = (numbers[token] for token in ("<|endoftext|>", ".", "!", "?"))
+
+        def tokenise(text: str) -> tuple[int, ...]:
+            return tuple(tokenizer.encode(text, add_special_tokens=False).ids)
+
+        self._prompt = tokenise("".join(prompt))
+        self._end, *self._stops = (tokenise(token)[0] for token in ("<|endoftext|>", ".", "!", "?"))
         self._spellings = [
-            _Spelling(word, tuple(tokenizer.encode(f" {text}", add_special_tokens=False).ids))
+            _Spelling(word, tokenise(f" {text}"))
             for word in task.vocabulary
             for text in dict.fromkeys([word, word.capitalize(), NUMERALS.get(word, word)])
         ]
