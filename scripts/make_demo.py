@@ -29,6 +29,7 @@ MODELS = (
 # Playing a voice faster raises its pitch and formants, as a smaller speaker would.
 SPEEDS = np.linspace(0.86, 1.14, 8)
 NOISES = 24
+TAKES, LONGEST_S = 100, 0.8
 
 
 def load_voice(model: str) -> PiperVoice:
@@ -45,14 +46,22 @@ def coloured_noise(samples: int, slope: float, rng: np.random.Generator) -> np.n
     return (noise / noise.std()).astype(np.float32)
 
 
+def synthesise(voice: PiperVoice, speed: float, word: str, rng: np.random.Generator) -> np.ndarray:
+    # On a single word these models sometimes babble on, so a take that is too long is made again.
+    for _ in range(TAKES):
+        config = SynthesisConfig(length_scale=speed * rng.uniform(1.0, 1.3))
+        (chunk,) = voice.synthesize(f"{word.capitalize()}.", config)
+        speech = soxr.resample(chunk.audio_float_array, chunk.sample_rate * speed, SAMPLE_RATE)
+        # The word is what lies within 35 dB of the clean signal's peak.
+        power = np.convolve(speech**2, np.ones(160), "same")
+        first, last = np.flatnonzero(power > power.max() * 10**-3.5)[[0, -1]]
+        if last - first < LONGEST_S * SAMPLE_RATE:
+            return speech[first:last]
+    raise RuntimeError(f"every take of {word!r} was too long")
+
+
 def speak(voice: PiperVoice, speed: float, word: str, rng: np.random.Generator) -> WordClip:
-    config = SynthesisConfig(length_scale=speed * rng.uniform(1.0, 1.3))
-    (chunk,) = voice.synthesize(f"{word.capitalize()}.", config)
-    speech = soxr.resample(chunk.audio_float_array, chunk.sample_rate * speed, SAMPLE_RATE)
-    # The word is what lies within 35 dB of the clean signal's peak.
-    power = np.convolve(speech**2, np.ones(160), "same")
-    first, last = np.flatnonzero(power > power.max() * 10**-3.5)[[0, -1]]
-    speech = speech[first:last] * 10 ** (rng.uniform(-18, -4) / 20)
+    speech = synthesise(voice, speed, word, rng) * 10 ** (rng.uniform(-18, -4) / 20)
     before, after = (rng.uniform(0.12, 0.3, 2) * SAMPLE_RATE).astype(int)
     samples = np.pad(speech, (before, after))
     noise = coloured_noise(len(samples), rng.uniform(0, 2), rng)
