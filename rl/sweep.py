@@ -26,12 +26,14 @@ _ACCELERATOR_LANES = 128
 _BLOCKS_PER_CALL = 256
 # A step is some sixty tiny kernels. Handing them to other threads, or to libraries made for large
 # ones, costs more than they do.
-_CPU_OPTIONS = {
+_CPU_OPTIONS: dict[str, Any] = {
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
     "xla_cpu_multi_thread_eigen": False,
     "xla_cpu_experimental_ynn_fusion_type": "",
     "xla_cpu_prefer_vector_width": 512,
 }
+# A GPU would otherwise choose its kernels by timing them, and each rounds in its own way.
+_GPU_OPTIONS: dict[str, Any] = {"xla_gpu_deterministic_ops": True}
 
 
 class Run(NamedTuple):
@@ -85,8 +87,7 @@ def _stack(trees: Sequence[Any]) -> Any:
 
 @functools.lru_cache(maxsize=8)
 def _compiled(program: Program, platform: str) -> Callable[..., Any]:
-    # A GPU would otherwise choose its kernels by timing them, and each rounds in its own way.
-    options = {"cpu": _CPU_OPTIONS, "gpu": {"xla_gpu_deterministic_ops": True}}.get(platform)
+    options = {"cpu": _CPU_OPTIONS, "gpu": _GPU_OPTIONS}.get(platform)
     return jax.jit(program.advance, donate_argnums=0, compiler_options=options)
 
 
