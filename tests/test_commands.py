@@ -298,7 +298,7 @@ def test_make_recording_follows_section_5_1(data, tmp_path):
         ("acquire --audio=", "value is empty"),
         ("acquire --seeds=0", "--seeds must be at least 1"),
         ("acquire --seeds=many", "--seeds=many"),
-        ("acquire --dqn_gamma=nan", "--dqn_gamma must be finite"),
+        ("acquire --agent=thesis --dqn_gamma=nan", "--dqn_gamma must be finite"),
         ("acquire --method=guess", "--method must be one of"),
         ("acquire --sedes=3", "Unknown command line flag 'sedes'"),
         ("acquire stray", "unexpected argument"),

@@ -132,7 +132,7 @@ def test_digits_are_found_as_well_as_in_the_thesis(data):
 
 def test_words_of_states_tile_the_audio_when_pauses_are_kept():
     options = {"units": UnitConfig(drop_pauses=False), "eskmeans": ESKMeansConfig("states")}
-    words, units, _ = discover(DEMO, slice(2), **options)
+    words, units, *_ = discover(DEMO, slice(2), **options)
     assert len(words) > 10 and all(a.end_s == b.start_s for a, b in itertools.pairwise(words))
     assert {word.start_s for word in words} <= {unit.start_s for unit in units}
 
