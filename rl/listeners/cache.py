@@ -18,7 +18,9 @@ def open_cache(folder: Path) -> Iterator[sqlite3.Connection]:
     """A table from a hash of listener and audio to the word. It holds no audio and no file name."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
-        with contextlib.closing(sqlite3.connect(folder / _FILE, 60, isolation_level=None)) as cache:
+        with contextlib.closing(
+            sqlite3.connect(folder / _FILE, timeout=60, isolation_level=None)
+        ) as cache:
             cache.execute("CREATE TABLE IF NOT EXISTS heard (clip BLOB PRIMARY KEY, word TEXT)")
             yield cache
     except sqlite3.Error as error:
