@@ -1,7 +1,7 @@
 """Whisper's encoder and decoder, as pure functions of its published weights.
 
-The published code pads every clip to 30 s. These functions take any length, which makes a spoken
-word about fifteen times cheaper.
+The published code pads every clip to 30 s. These functions take any length, so a spoken word need
+not pay for all that silence.
 """
 
 from typing import Any, NamedTuple
