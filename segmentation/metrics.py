@@ -6,9 +6,9 @@ from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 
-from segmentation.overlaps import OverlapIndex
 from vqapc_jax.errors import InputError
 from vqapc_jax.intervals import Interval, by_recording, spans
+from vqapc_jax.overlaps import OverlapIndex
 
 # 30 ms, and a little for rounding.
 _TOLERANCE_S = 0.03 + 1e-6

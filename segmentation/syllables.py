@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 from jaxtyping import Float, Int
-from scipy import ndimage
+from scipy import ndimage, signal
 
 from vqapc_jax.features import level_db
 from vqapc_jax.timebase import to_frames
@@ -19,9 +19,6 @@ _NEIGHBOURHOOD, _BELOW_NEIGHBOUR_DB = to_frames(0.6), 20.0
 
 def syllable_edges(log_mel: Float[np.ndarray, "frames bins"]) -> Int[np.ndarray, " edges"]:
     """The frames at which the syllables of a stretch of speech begin, and then its length."""
-    # This brings all of `scipy.stats`, which other methods should not wait for.
-    from scipy import signal
-
     sonority = ndimage.gaussian_filter1d(level_db(log_mel[:, _SONORANT_BINS]), _SMOOTHING_FRAMES)
     peaks, _ = signal.find_peaks(
         sonority,

@@ -12,9 +12,9 @@ import numpy as np
 from jaxtyping import Int
 
 from segmentation.metrics import f_score
-from segmentation.overlaps import OverlapIndex
 from segmentation.wrd import SILENCE, SPOKEN_NOISE
 from vqapc_jax.intervals import Interval
+from vqapc_jax.overlaps import OverlapIndex
 
 _ENOUGH_OF_A_PHONE_S = 0.03
 

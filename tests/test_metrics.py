@@ -5,10 +5,10 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from segmentation.metrics import adjusted_rand, r_value, score_words
-from segmentation.overlaps import OverlapIndex
 from segmentation.wrd import read_wrd, write_wrd
 from vqapc_jax.errors import InputError
 from vqapc_jax.intervals import Interval
+from vqapc_jax.overlaps import OverlapIndex
 
 
 def test_a_worked_example():

@@ -10,9 +10,6 @@ from jaxtyping import Float
 
 from vqapc_jax.errors import InputError
 
-WHOLE_SHARE = 0.75
-INTRUDER_SHARE = 0.25
-
 
 class Interval(NamedTuple):
     """Times are seconds from the start of the original file."""
@@ -45,21 +42,3 @@ def by_recording(intervals: Iterable[Interval]) -> dict[str, list[Interval]]:
 def spans(intervals: Iterable[Interval]) -> Float[np.ndarray, "intervals 2"]:
     """Starts and ends as an array."""
     return np.array([(each.start_s, each.end_s) for each in intervals], float).reshape(-1, 2)
-
-
-class Timeline:
-    """Reference words, ready to be looked up by time."""
-
-    def __init__(self, words: Iterable[Interval]) -> None:
-        self._words = by_recording(words)
-        self._times = {name: spans(words) for name, words in self._words.items()}
-
-    def whole_word(self, segment: Interval) -> Interval | None:
-        """The word of which `segment` holds at least 75%, if it holds under 25% of every other."""
-        if segment.recording not in self._words:
-            return None
-        starts, ends = self._times[segment.recording].T
-        overlap = np.minimum(segment.end_s, ends) - np.maximum(segment.start_s, starts)
-        share = overlap / (ends - starts)
-        whole = share.max() >= WHOLE_SHARE and (share >= INTRUDER_SHARE).sum() == 1
-        return self._words[segment.recording][share.argmax()] if whole else None

@@ -63,9 +63,7 @@ class Segmentation(Experiment):
         self._demo, truth = self._encoder.source == DEMO, flags.get(words.ReferenceFlags)
         default = DEMO.with_suffix(".wrd") if self._demo else None
         path = required(truth.reference or default, "reference")
-        names = [recording.name for recording in self._encoder.recordings]
-        self._reference = words.read_reference(path, truth.word_tier, names)
-        words.check_within(path, self._reference, self._encoder.recordings)
+        self._reference = words.read_reference(path, truth.word_tier, self._encoder.recordings)
         if not any(task_word(Task(), word.label) for word in self._reference):
             raise InputError(f"{path}: holds no digits, which are what the thesis's tables count")
         self._listener = hearing.HearingStage(flags, Task(), self._reference)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from rl.heard import Heard
-from segmentation.overlaps import OverlapIndex
 from vqapc_jax.intervals import Interval
+from vqapc_jax.overlaps import OverlapIndex
 
 
 class Cluster(NamedTuple):

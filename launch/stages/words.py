@@ -69,13 +69,14 @@ def check_within(
             raise InputError(f"{path}: has a segment at {start_s} s, after {name!r} has ended")
 
 
-def read_reference(path: Path, tier: str | None, recordings: Sequence[str]) -> list[Interval]:
+def read_reference(path: Path, tier: str | None, recordings: Sequence[Recording]) -> list[Interval]:
     """The words of these recordings. Those of others could not have been found."""
-    alignment, given = read_alignment(path, tier), set(recordings)
-    check_reference(path, alignment, recordings)
+    alignment, given = read_alignment(path, tier), {each.name for each in recordings}
+    check_reference(path, alignment, sorted(given))
     words = [word for word in without_silence(alignment) if word.recording in given]
     if not words:
         raise InputError(f"{path}: the reference holds no words of this audio")
+    check_within(path, words, recordings)
     return words
 
 
@@ -89,10 +90,7 @@ class WordStage(Stage):
         self._eskmeans, truth = flags.get(ESKMeansConfig), flags.get(ReferenceFlags)
         self._lexicon = flags.get(LexiconConfig)
         path = truth.reference or default_reference
-        self.reference = None
-        if path:
-            self.reference = read_reference(path, truth.word_tier, [r.name for r in recordings])
-            check_within(path, self.reference, recordings)
+        self.reference = read_reference(path, truth.word_tier, recordings) if path else None
         self.settings = {
             "reference": ReferenceFlags(path, truth.word_tier),
             "method": self._method,

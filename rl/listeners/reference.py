@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from rl.listeners.base import Clip
 from rl.task import NUMERALS, Task
-from vqapc_jax.intervals import Interval, Timeline
+from vqapc_jax.intervals import Interval
+from vqapc_jax.overlaps import OverlapIndex
 
 
 def task_word(task: Task, label: str) -> str:
@@ -25,8 +26,8 @@ class ReferenceListener:
     identity = None
 
     def __init__(self, task: Task, words: Sequence[Interval]) -> None:
-        self._task, self._timeline = task, Timeline(words)
+        self._task, self._words = task, OverlapIndex(words)
 
     def hear(self, segment: Interval, clip: Clip) -> str:
-        word = self._timeline.whole_word(segment)
+        word = self._words.whole_word(segment)
         return task_word(self._task, word.label) if word else ""

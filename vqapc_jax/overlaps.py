@@ -4,7 +4,12 @@ import bisect
 import itertools
 from collections.abc import Iterable
 
-from vqapc_jax.intervals import Interval, Timeline, by_recording
+import numpy as np
+
+from vqapc_jax.intervals import Interval, by_recording, spans
+
+_WHOLE_SHARE = 0.75
+_INTRUDER_SHARE = 0.25
 
 
 class OverlapIndex:
@@ -26,5 +31,11 @@ class OverlapIndex:
         return [own[i] for i in sorted(near) if own[i].end_s > start_s]
 
     def whole_word(self, segment: Interval) -> Interval | None:
-        """The one interval that `segment` holds whole, by `Timeline`'s rule."""
-        return Timeline(self.overlapping(segment)).whole_word(segment)
+        """The word of which `segment` holds at least 75%, if it holds under 25% of every other."""
+        if not (words := self.overlapping(segment)):
+            return None
+        starts, ends = spans(words).T
+        overlap = np.minimum(segment.end_s, ends) - np.maximum(segment.start_s, starts)
+        share = overlap / (ends - starts)
+        whole = share.max() >= _WHOLE_SHARE and (share >= _INTRUDER_SHARE).sum() == 1
+        return words[share.argmax()] if whole else None
