@@ -3,6 +3,7 @@
 Without --audio it runs on a demo recording of synthetic speech.
 """
 
+import os
 import sys
 from pathlib import Path
 
@@ -45,9 +46,8 @@ def main(flags: Flags) -> None:
             record = learner.learn(run, [learner.real_actions(heard)], common.seed)[0].record
             summaries.append(learning.summary(run))
         with run.timed("report"):
-            title = (
-                "the demo recording (synthetic speech)" if demo else encoder.source.resolve().name
-            )
+            name = os.fsencode(encoder.source.resolve().name).decode(errors="replace")
+            title = "the demo recording (synthetic speech)" if demo else name
             pieces = [each.piece for each in encoded]
             findings = Findings(
                 title, encoder.recordings, pieces, heard, finder.reference, learner.task, record

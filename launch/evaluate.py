@@ -8,6 +8,7 @@ from launch.command import Command, CommonFlags
 from launch.flags import Flags, Group, required
 from launch.run_folder import Plan, RunFolder, open_run
 from launch.stages import words
+from launch.stages.reference import ReferenceFlags, check_reference
 from segmentation.alignments import alignment_files, read_alignment
 from segmentation.metrics import score_words
 from segmentation.term_discovery import score_terms
@@ -64,15 +65,19 @@ def _summary(run: RunFolder) -> str:
 
 def main(flags: Flags) -> None:
     common, options = flags.get(CommonFlags), flags.get(FoundFlags)
-    truth = flags.get(words.ReferenceFlags)
+    truth = flags.get(ReferenceFlags)
     path = required(truth.reference, "reference")
-    result = read_alignment(required(options.found, "found"))
-    alignment = read_alignment(path, truth.word_tier)
+    found_path = required(options.found, "found")
+    result = read_alignment(found_path)
+    alignment = read_alignment(path, truth.word_tier, _names(result))
+    if found_path.is_dir() and _names(result) - _names(alignment):
+        # Its TextGrids may be named by their paths, which only the reference shows.
+        result = read_alignment(found_path, None, _names(alignment))
 
     named, shared = _names(alignment) | _names(result), _names(alignment) & _names(result)
     if options.shared_only and shared:
         alignment, result = _within(alignment, shared), _within(result, shared)
-    words.check_reference(path, alignment, sorted(_names(result)))
+    check_reference(path, alignment, sorted(_names(result)))
     reference, found, scored = (
         without_silence(alignment),
         without_silence(result),
@@ -81,8 +86,8 @@ def main(flags: Flags) -> None:
     if not reference:
         raise InputError(f"{path}: the reference holds no words")
     if options.phones:
-        phones = read_alignment(options.phones, options.phone_tier)
-        words.check_reference(options.phones, phones, sorted(_names(reference)))
+        phones = read_alignment(options.phones, options.phone_tier, scored)
+        check_reference(options.phones, phones, sorted(_names(reference)))
 
     sources = {"reference": path, "found": options.found, "phones": options.phones}
     inputs = {flag: alignment_files(source) for flag, source in sources.items()}
@@ -98,7 +103,7 @@ def main(flags: Flags) -> None:
     print(words.summary(run), _summary(run), sep="\n")
 
 
-COMMAND = Command("evaluate", __doc__, [Group(words.ReferenceFlags), Group(FoundFlags)], main)
+COMMAND = Command("evaluate", __doc__, [Group(ReferenceFlags), Group(FoundFlags)], main)
 
 if __name__ == "__main__":
     COMMAND.launch(sys.argv[1:])

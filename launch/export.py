@@ -18,7 +18,7 @@ from launch.flags import Flags, Group, required
 from launch.progress import bar
 from launch.run_folder import Plan, check_outside, open_run
 from launch.stages.model import AudioFlags
-from launch.stages.words import check_within
+from launch.stages.reference import check_within
 from segmentation.alignments import alignment_files, read_alignment
 from segmentation.class_file import format_classes
 from segmentation.textgrid import write_textgrid
@@ -26,7 +26,7 @@ from segmentation.timed_text import format_prepared
 from segmentation.wrd import without_silence
 from vqapc_jax.audio import check_decodes, encode_audio
 from vqapc_jax.corpus import Recording, find_recordings, read_segments
-from vqapc_jax.errors import InputError
+from vqapc_jax.errors import InputError, blaming
 from vqapc_jax.file_names import can_name_file
 from vqapc_jax.files import write_bytes, write_text
 from vqapc_jax.intervals import Interval, by_recording
@@ -41,6 +41,8 @@ _OUTPUTS = {
 _NEEDS = {"classes": ["found"], "wordseg": ["units"], "clips": ["found", "audio"]}
 # What some file system refuses or reads as a path, and the escape character itself.
 _UNSAFE_IN_A_NAME = re.compile(r'[\x00-\x1f/\\:*?"<>|%]|^\.|[. ]$')
+# File systems take 255, of which the time and the extension need some.
+_LONGEST_NAME_BYTES = 240
 
 Tiers = Mapping[str, Sequence[Interval]]
 
@@ -57,7 +59,7 @@ def _file_name(text: str) -> str:
 
 
 def _read(path: Path, tier: str | None, recordings: Sequence[Recording]) -> list[Interval]:
-    intervals = without_silence(read_alignment(path, tier))
+    intervals = without_silence(read_alignment(path, tier, [r.name for r in recordings]))
     if not intervals:
         raise InputError(f"{path}: holds nothing to export")
     if recordings:
@@ -89,8 +91,9 @@ def _write_textgrids(folder: Path, tiers: Tiers, recordings: Sequence[Recording]
 def _clip_paths(words: Sequence[Interval]) -> Iterator[Path]:
     """The word's number makes each name unique, even where letter case is ignored."""
     for number, word in enumerate(words, 1):
-        name = f"{number:0{len(str(len(words)))}}_{word.recording}_{word.start_s:.2f}.wav"
-        yield Path(_file_name(word.label), _file_name(name))
+        name = _file_name(f"{number:0{len(str(len(words)))}}_{word.recording}_")[:-1]
+        name = name.encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore")
+        yield Path(_file_name(word.label), f"{name}_{word.start_s:.2f}.wav")
 
 
 def _write_clips(folder: Path, words: Sequence[Interval], recordings: Sequence[Recording]) -> None:
@@ -116,10 +119,8 @@ def main(flags: Flags) -> None:
     if "wordseg" in options.format:
         texts["wordseg"] = format_prepared(tiers["units"])
     if "classes" in options.format:
-        try:
+        with blaming(options.found):
             texts["classes"] = format_classes(tiers["words"])
-        except InputError as error:
-            raise InputError(f"{options.found}: {error}") from None
 
     inputs = {flag: alignment_files(given[flag]) for flag in ("found", "units")}
     inputs["audio"] = {recording.name: recording.path for recording in recordings}

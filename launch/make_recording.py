@@ -17,10 +17,11 @@ from rl.listeners.sphinx import SphinxAligner
 from rl.task import DIGITS
 from segmentation.wrd import write_wrd
 from vqapc_jax.audio import check_decodes, encode_audio, read_audio
-from vqapc_jax.compose import WordClip, compose, noise_clips
-from vqapc_jax.corpus import find_recordings
+from vqapc_jax.compose import NOISE_S, WordClip, compose, noise_clips
+from vqapc_jax.corpus import Recording, find_recordings
 from vqapc_jax.errors import InputError
 from vqapc_jax.files import write_bytes
+from vqapc_jax.limits import RECORDING_HOURS, check_limit, check_memory
 from vqapc_jax.settings import Config, setting
 from vqapc_jax.timebase import SAMPLE_RATE
 
@@ -37,11 +38,11 @@ class ClipFlags(Config):
     )
 
 
-def _choose(folder: Path, count: int, rng: np.random.Generator) -> list[Path]:
-    paths = [clip.path for clip in find_recordings(folder) if clip.duration_s]
-    if len(paths) < count:
-        raise InputError(f"{folder}: holds {len(paths)} clips, and --per_word is {count}")
-    return [paths[index] for index in rng.choice(len(paths), count, replace=False)]
+def _choose(folder: Path, count: int, rng: np.random.Generator) -> list[Recording]:
+    clips = [clip for clip in find_recordings(folder) if clip.duration_s]
+    if len(clips) < count:
+        raise InputError(f"{folder}: holds {len(clips)} clips, and --per_word is {count}")
+    return [clips[index] for index in rng.choice(len(clips), count, replace=False)]
 
 
 def main(flags: Flags) -> None:
@@ -50,13 +51,17 @@ def main(flags: Flags) -> None:
     if any(len(word.split()) != 1 for word in options.words):
         raise InputError("--words must be single words between commas")
     chosen = {
-        path: word
+        clip: word
         for word in dict.fromkeys(options.words)
-        for path in _choose(folder / word, options.per_word, rng)
+        for clip in _choose(folder / word, options.per_word, rng)
     }
     noises = len(chosen) // 10 if options.noises is None else options.noises
-    noise = [each.path for each in find_recordings(folder / _NOISE_FOLDER)] if noises else []
-    inputs = {"clips": {path.relative_to(folder).as_posix(): path for path in [*chosen, *noise]}}
+    noise = find_recordings(folder / _NOISE_FOLDER) if noises else []
+    hours = (sum(clip.duration_s for clip in chosen) + noises * sum(NOISE_S) / 2) / 3600
+    check_limit(hours, RECORDING_HOURS, "hours of words and noises")
+    # The float32 samples are copied once as they are encoded.
+    check_memory(2 * 4 * hours * 3600 * SAMPLE_RATE, f"a recording of {hours:,.1f} hours")
+    inputs = {"clips": {c.path.relative_to(folder).as_posix(): c.path for c in [*chosen, *noise]}}
 
     outputs = ["recording.flac", "recording.wrd"]
     check_outside(common.out, folder, "clips")
@@ -64,11 +69,13 @@ def main(flags: Flags) -> None:
     with open_run(
         common, Plan("make_recording", {"clips": options}, inputs, outputs, checks)
     ) as run:
-        clips = noise_clips([read_audio(path) for path in noise], noises, rng) if noises else []
+        clips = (
+            noise_clips([read_audio(each.path) for each in noise], noises, rng) if noises else []
+        )
         aligner, unaligned = SphinxAligner(), 0
         with bar("Aligning", len(chosen), "clip", iterable=chosen.items()) as progress:
-            for path, word in progress:
-                samples = read_audio(path)
+            for clip, word in progress:
+                samples = read_audio(clip.path)
                 span = aligner.locate(word, samples)
                 unaligned += span is None
                 clips.append(WordClip(samples, word, *(span or (0.0, len(samples) / SAMPLE_RATE))))

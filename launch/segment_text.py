@@ -13,8 +13,9 @@ from launch.run_folder import Plan, one_file, open_run
 from segmentation.adaptor_grammar import GrammarConfig, segment_ag
 from segmentation.text import format_segmented, parse_prepared
 from segmentation.tp import TPConfig, segment_tp
-from vqapc_jax.errors import InputError
+from vqapc_jax.errors import InputError, blaming
 from vqapc_jax.files import read_lines, write_text
+from vqapc_jax.limits import UTTERANCE_UNITS, check_limit
 from vqapc_jax.settings import Config, setting
 
 
@@ -31,6 +32,9 @@ def _read(path: Path) -> list[list[str]]:
     utterances = parse_prepared(read_lines(path))
     if not any(utterances):
         raise InputError(f"{path}: holds no units")
+    longest = max(utterances, key=len)
+    with blaming(f"{path}:{utterances.index(longest) + 1}"):
+        check_limit(len(longest), UTTERANCE_UNITS, "units in one utterance")
     return utterances
 
 

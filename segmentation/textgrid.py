@@ -35,6 +35,8 @@ def read_textgrid(path: Path, recording: str, tier: str | None = None) -> list[I
     alone = len(tiers) == 1 and next(iter(tiers)).lower() not in _NOT_WORDS
     name = tier or (next(iter(tiers)) if alone else "words")
     if name not in tiers:
+        name = next((other for other in tiers if other.casefold() == name.casefold()), name)
+    if name not in tiers:
         raise InputError(f"{path}: has no interval tier {name!r}, only {list(tiers)}")
     entries, end_s = tiers[name].entries, tiers[name].maxTimestamp
     # The library reads a file that was cut short as far as it goes.
@@ -43,8 +45,10 @@ def read_textgrid(path: Path, recording: str, tier: str | None = None) -> list[I
             f"{path}: is incomplete: the intervals of {name!r} stop at {reached_s} of {end_s} s"
         )
     return [
-        parse_interval(recording, str(s), str(e), _NON_SPEECH.get(text, text), place=str(path))
-        for s, e, text in entries
+        parse_interval(
+            recording, str(s), str(e), _NON_SPEECH.get(text, text), place=f"{path}: interval {n}"
+        )
+        for n, (s, e, text) in enumerate(entries, 1)
     ]
 
 

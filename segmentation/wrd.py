@@ -15,7 +15,7 @@ def without_silence(intervals: Iterable[Interval]) -> list[Interval]:
     return [interval for interval in intervals if interval.label != SILENCE]
 
 
-def read_wrd(path: Path, *, keep_silence: bool = False) -> list[Interval]:
+def read_wrd(path: str | Path, *, keep_silence: bool = False) -> list[Interval]:
     """A recording's name may hold spaces. `SIL` lines are left out unless they are asked for."""
     intervals = []
     for number, line in enumerate(read_lines(path), 1):
@@ -23,7 +23,7 @@ def read_wrd(path: Path, *, keep_silence: bool = False) -> list[Interval]:
             case []:
                 pass
             # Aligners write silences of no length, which say nothing.
-            case [_, start, end, "SIL"] if start == end or not keep_silence:
+            case [_, start, end, label] if label == SILENCE and (start == end or not keep_silence):
                 pass
             case [recording, start, end, label]:
                 place = f"{path}:{number}"

@@ -9,7 +9,7 @@ from jaxtyping import Float32
 from vqapc_jax.intervals import Interval
 from vqapc_jax.timebase import SAMPLE_RATE
 
-_NOISE_S = 0.2, 1.0
+NOISE_S = 0.2, 1.0
 
 
 class WordClip(NamedTuple):
@@ -25,7 +25,7 @@ def noise_clips(
     """Short stretches from random places in longer recordings of noise."""
     clips = []
     for index in rng.integers(len(sources), size=count):
-        length = min(len(sources[index]), round(rng.uniform(*_NOISE_S) * SAMPLE_RATE))
+        length = min(len(sources[index]), round(rng.uniform(*NOISE_S) * SAMPLE_RATE))
         start = rng.integers(len(sources[index]) - length + 1)
         clips.append(WordClip(sources[index][start : start + length], "", 0.0, 0.0))
     return clips

@@ -1,8 +1,9 @@
 """The names that recordings take from files, and give to them."""
 
 import os
+import unicodedata
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from pathlib import Path
 
 from vqapc_jax.errors import InputError
@@ -13,8 +14,13 @@ def can_name_file(name: str) -> bool:
     return not {"", ".", ".."} & set(name.split("/")) and "\0" not in name
 
 
-def name_files(folder: Path, suffixes: Container[str]) -> dict[str, Path]:
-    """The files under `folder` by stem, or by their paths within it where they share one."""
+def composed(text: str) -> str:
+    """One form for accented letters, which macOS often writes as a letter and a separate mark."""
+    return unicodedata.normalize("NFC", text)
+
+
+def list_files(folder: Path, suffixes: Container[str]) -> list[Path]:
+    """The files under `folder` that are not hidden, in order. `suffixes` are in lower case."""
 
     def refuse(error: OSError) -> None:
         raise InputError(f"{error.filename}: {error.strerror}")
@@ -22,13 +28,17 @@ def name_files(folder: Path, suffixes: Container[str]) -> dict[str, Path]:
     files = []
     for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
         # A link to a folder above itself would be walked without end.
-        above = {path.resolve() for path in (Path(parent), *Path(parent).parents)}
+        here = Path(parent)
+        above = {path.resolve() for path in (here, *here.parents)} if folders else set()
         folders[:] = [
-            name for name in folders if name[0] != "." and Path(parent, name).resolve() not in above
+            name for name in folders if name[0] != "." and (here / name).resolve() not in above
         ]
-        files += [Path(parent, name) for name in names if name[0] != "."]
-    files = sorted(path for path in files if path.suffix.lower() in suffixes)
+        files += [here / name for name in names if name[0] != "."]
+    return sorted((p for p in files if p.suffix.lower() in suffixes), key=lambda path: path.parts)
 
+
+def name_files(folder: Path, files: Sequence[Path]) -> dict[str, Path]:
+    """Files under `folder` by stem, or by their paths within it where they share one."""
     named = {path: path.stem for path in files}
     for keep_suffix in (False, True):
         uses = Counter(named.values())

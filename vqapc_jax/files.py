@@ -1,24 +1,68 @@
-"""Reading text, and writing files so that a failure never leaves half of one."""
+"""Reading files, and writing them so that a failure never leaves half of one."""
 
 import contextlib
 import hashlib
 import os
+import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TypeVar, cast
 
-from vqapc_jax.errors import InputError
+from vqapc_jax.errors import InputError, combine_errors
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# Threads mostly wait for a disk or a network, so there are more of them than cores.
+_THREADS, _FILES_PER_TASK = 8, 64
 
 
-def read_lines(path: Path) -> list[str]:
+def is_utf8(text: str) -> bool:
+    """Python keeps the bytes that it could not decode as characters that cannot be encoded."""
+    return text.encode(errors="replace").decode() == text
+
+
+def read_lines(path: str | Path) -> list[str]:
     """The lines of a UTF-8 text file, without their endings."""
+    lines = []
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            return [line.rstrip("\n") for line in file]
+        with Path(path).open(encoding="utf-8-sig", errors="surrogateescape") as file:
+            for number, line in enumerate(file, 1):
+                if not is_utf8(line):
+                    raise InputError(f"{path}:{number}: not UTF-8 text; save it as UTF-8")
+                lines.append(line.rstrip("\n"))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: not UTF-8 text") from error
+    return lines
+
+
+def map_files(read: Callable[[T], R], files: Iterable[T]) -> list[R]:
+    """`read` each file, in threads. The `InputError`s of all that fail are raised as one."""
+    abandoned = threading.Event()
+
+    def attempt(file: T) -> R | InputError:
+        try:
+            return read(file)
+        except InputError as error:
+            # Its traceback would keep the file's buffers alive.
+            return InputError(*error.args)
+
+    def attempt_all(batch: list[T]) -> list[R | InputError]:
+        return [attempt(file) for file in batch if not abandoned.is_set()]
+
+    listed = list(files)
+    size = min(_FILES_PER_TASK, 1 + len(listed) // _THREADS)
+    batches = (listed[first : first + size] for first in range(0, len(listed), size))
+    with ThreadPoolExecutor(_THREADS) as pool:
+        try:
+            results = [result for batch in pool.map(attempt_all, batches) for result in batch]
+        finally:
+            abandoned.set()
+    if errors := [result for result in results if isinstance(result, InputError)]:
+        raise combine_errors(errors)
+    return cast(list[R], results)
 
 
 @contextlib.contextmanager

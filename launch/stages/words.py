@@ -1,7 +1,5 @@
 """Discovering words, and scoring them when there is a reference."""
 
-import dataclasses
-import statistics
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,73 +9,29 @@ import jax
 from launch.flags import Flags, Group
 from launch.progress import share_bar
 from launch.run_folder import RunFolder
+from launch.stages.reference import ReferenceFlags, read_reference
 from launch.stages.stage import Stage
 from segmentation.adaptor_grammar import GrammarConfig
-from segmentation.alignments import alignment_files, read_alignment
+from segmentation.alignments import alignment_files
 from segmentation.discovery import MethodConfig, discover_words
 from segmentation.eskmeans import ESKMeansConfig
 from segmentation.lexicon import LexiconConfig
-from segmentation.metrics import check_describes, score_words
+from segmentation.metrics import score_words
 from segmentation.tp import TPConfig
 from segmentation.units import UnitConfig
-from segmentation.wrd import without_silence, write_wrd
+from segmentation.wrd import write_wrd
 from vqapc_jax.corpus import Recording
 from vqapc_jax.encoding import Encoded
-from vqapc_jax.errors import InputError
 from vqapc_jax.intervals import Interval
+from vqapc_jax.limits import check_memory
+from vqapc_jax.log_mel import MEL_BINS
 from vqapc_jax.model import VQAPC
-from vqapc_jax.settings import Config, setting
-
-_IMPLAUSIBLE_S = 20
-
-
-@dataclasses.dataclass(frozen=True)
-class ReferenceFlags(Config):
-    reference: Path | None = setting(
-        None, "The true words: a .wrd, a TextGrid or a folder of them. Discovery never sees them."
-    )
-    word_tier: str | None = setting(
-        None, "The reference TextGrids' tier of words. Unset, `words` or the only one."
-    )
-
+from vqapc_jax.timebase import FRAMES_PER_SECOND
 
 WORD_GROUPS = [
     *map(Group, (ReferenceFlags, MethodConfig, LexiconConfig, UnitConfig, GrammarConfig, TPConfig)),
     Group(ESKMeansConfig, "es_"),
 ]
-
-
-def check_reference(path: Path, alignment: Sequence[Interval], recordings: Sequence[str]) -> None:
-    try:
-        check_describes(alignment, recordings)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    # This needs no audio, so `evaluate` is guarded too.
-    lengths_s = [each.end_s - each.start_s for each in without_silence(alignment)]
-    if lengths_s and (median_s := statistics.median(lengths_s)) > _IMPLAUSIBLE_S:
-        raise InputError(f"{path}: its median interval is {median_s:g} s; times must be seconds")
-
-
-def check_within(
-    path: Path, intervals: Sequence[Interval], recordings: Sequence[Recording]
-) -> None:
-    durations = {recording.name: recording.duration_s for recording in recordings}
-    for name, start_s, _, _ in intervals:
-        if name not in durations:
-            raise InputError(f"{path}: names the recording {name!r}, which --audio lacks")
-        if start_s >= durations[name]:
-            raise InputError(f"{path}: has a segment at {start_s} s, after {name!r} has ended")
-
-
-def read_reference(path: Path, tier: str | None, recordings: Sequence[Recording]) -> list[Interval]:
-    """The words of these recordings. Those of others could not have been found."""
-    alignment, given = read_alignment(path, tier), {each.name for each in recordings}
-    check_reference(path, alignment, sorted(given))
-    words = [word for word in without_silence(alignment) if word.recording in given]
-    if not words:
-        raise InputError(f"{path}: the reference holds no words of this audio")
-    check_within(path, words, recordings)
-    return words
 
 
 class WordStage(Stage):
@@ -89,6 +43,7 @@ class WordStage(Stage):
         self._grammar, self._tp = flags.get(GrammarConfig), flags.get(TPConfig)
         self._eskmeans, truth = flags.get(ESKMeansConfig), flags.get(ReferenceFlags)
         self._lexicon = flags.get(LexiconConfig)
+        self._audio_s = sum(recording.duration_s for recording in recordings)
         path = truth.reference or default_reference
         self.reference = read_reference(path, truth.word_tier, recordings) if path else None
         self.settings = {
@@ -106,6 +61,12 @@ class WordStage(Stage):
     def check_settings(self, settings: Mapping[str, Any]) -> None:
         if self._method.method != "eskmeans":
             self._units.check_fits(settings["model"])
+        # Every frame's spectrum and state are held at once, as float32.
+        frame_bytes = 4 * (MEL_BINS + settings["model"].rnn_hidden_size)
+        check_memory(
+            self._audio_s * FRAMES_PER_SECOND * frame_bytes,
+            f"--audio: finding the words of {self._audio_s / 3600:,.1f} hours",
+        )
 
     def discover(
         self, run: RunFolder, model: VQAPC, encoded: Sequence[Encoded], seed: int

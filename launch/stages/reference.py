@@ -1,0 +1,58 @@
+"""Reading true words or phones, and checking that they describe the audio."""
+
+import dataclasses
+import statistics
+from collections.abc import Sequence
+from pathlib import Path
+
+from segmentation.alignments import read_alignment
+from segmentation.metrics import check_describes
+from segmentation.wrd import without_silence
+from vqapc_jax.corpus import Recording
+from vqapc_jax.errors import InputError, blaming
+from vqapc_jax.intervals import Interval
+from vqapc_jax.settings import Config, setting
+
+_IMPLAUSIBLE_S = 20
+
+
+@dataclasses.dataclass(frozen=True)
+class ReferenceFlags(Config):
+    reference: Path | None = setting(
+        None, "The true words: a .wrd, a TextGrid or a folder of them. Discovery never sees them."
+    )
+    word_tier: str | None = setting(
+        None, "The reference TextGrids' tier of words. Unset, `words` or the only one."
+    )
+
+
+def check_reference(path: Path, alignment: Sequence[Interval], recordings: Sequence[str]) -> None:
+    with blaming(path):
+        check_describes(alignment, recordings)
+    # This needs no audio, so `evaluate` is guarded too.
+    lengths_s = [each.end_s - each.start_s for each in without_silence(alignment)]
+    if lengths_s and (median_s := statistics.median(lengths_s)) > _IMPLAUSIBLE_S:
+        raise InputError(f"{path}: its median interval is {median_s:g} s; times must be seconds")
+
+
+def check_within(
+    path: Path, intervals: Sequence[Interval], recordings: Sequence[Recording]
+) -> None:
+    durations = {recording.name: recording.duration_s for recording in recordings}
+    for name, start_s, _, _ in intervals:
+        if name not in durations:
+            raise InputError(f"{path}: names the recording {name!r}, which --audio lacks")
+        if start_s >= durations[name]:
+            raise InputError(f"{path}: has a segment at {start_s} s, after {name!r} has ended")
+
+
+def read_reference(path: Path, tier: str | None, recordings: Sequence[Recording]) -> list[Interval]:
+    """The words of these recordings. Those of others could not have been found."""
+    given = {each.name for each in recordings}
+    alignment = read_alignment(path, tier, given)
+    check_reference(path, alignment, sorted(given))
+    words = [word for word in without_silence(alignment) if word.recording in given]
+    if not words:
+        raise InputError(f"{path}: the reference holds no words of this audio")
+    check_within(path, words, recordings)
+    return words
