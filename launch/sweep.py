@@ -12,7 +12,8 @@ from launch.run_folder import one_file, open_run
 from launch.stages import learning
 from launch.stages.stage import plan
 from rl.heard import read_heard
-from vqapc_jax.errors import InputError
+from vqapc_jax import limits
+from vqapc_jax.errors import InputError, blaming
 from vqapc_jax.settings import Config, setting
 
 
@@ -20,7 +21,7 @@ from vqapc_jax.settings import Config, setting
 class ActionFlags(Config):
     heard: Path | None = setting(None, "A heard.tsv, whose segments are the actions.")
     actions: tuple[int, ...] | None = setting(
-        None, "Numbers of simulated actions.", at_least=1, at_most=10**6
+        None, "Numbers of simulated actions.", at_least=1, at_most=limits.ACTIONS
     )
     valid: tuple[int, ...] | None = setting(
         None,
@@ -32,11 +33,17 @@ class ActionFlags(Config):
 def _action_sets(options: ActionFlags, learner: learning.LearningStage) -> list[learning.ActionSet]:
     task = learner.task
     if options.heard and not (options.actions or options.valid):
-        real = learner.real_actions(read_heard(options.heard))
+        rows = read_heard(options.heard)
+        with blaming(options.heard):
+            learner.check_size(1, len(rows))
+        real = learner.real_actions(rows)
         if missing := task.missing_from(real.heard(0)):
             raise InputError(f"{options.heard}: no segment was heard as {', '.join(missing)}")
         return [real]
     if options.actions and options.valid and not options.heard:
+        learner.check_size(
+            len(set(options.actions)) * len(set(options.valid)), max(options.actions)
+        )
         grid = dict.fromkeys(itertools.product(options.actions, options.valid))
         for actions, valid in grid:
             task.simulate(actions, valid, seed=0)

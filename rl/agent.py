@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
-import jax
 import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, Int, Key
 
 from rl.environment import Transition
 from rl.q_network import Params
+from rl.rows import rows
 from rl.sampling import ROUNDS, sample_distinct
 
 # The settings that fix the shapes of arrays. The others are traced, and may differ within a sweep.
@@ -22,20 +22,6 @@ class Batch(NamedTuple):
     states: Int[Array, " batch"]
     actions: Int[Array, " batch"]
     targets: Float[Array, " batch"]  # reward + gamma × the target network's value of what followed
-
-
-def rows(table: Array, indices: Array) -> Array:
-    """`table[indices]`, without the kernels that check them."""
-    return table.at[indices].get(mode="promise_in_bounds", wrap_negative_indices=False)
-
-
-def add_rows(table: Array, indices: Array, values: Array) -> Array:
-    """`table.at[indices].add(values)`, with the same rounding every time."""
-    if jax.default_backend() == "cpu":
-        return table.at[indices].add(values, mode="promise_in_bounds", wrap_negative_indices=False)
-    # A GPU's scatter adds repeated indices in any order, and training magnifies the difference.
-    chosen = jax.nn.one_hot(indices, len(table), axis=0)
-    return table + jnp.matmul(chosen, values, precision="highest")
 
 
 class Memory(NamedTuple):

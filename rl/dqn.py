@@ -13,9 +13,11 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, Int, Key
 
-from rl.agent import SIZES, Memory, add_rows, rows
+from rl.agent import SIZES, Memory
 from rl.environment import Transition
 from rl.q_network import Params, QNetwork
+from rl.rows import add_rows, rows
+from vqapc_jax import limits
 from vqapc_jax.errors import InputError
 from vqapc_jax.settings import Config, setting, traced
 
@@ -25,14 +27,22 @@ from vqapc_jax.settings import Config, setting, traced
 class DQNConfig(Config):
     """The defaults are the thesis's Table 6 and its code."""
 
-    batch_size: int = setting(128, "Transitions in each update.", at_least=1)
-    replay_size: int = setting(10_000, "Transitions kept for replay.", at_least=1)
+    batch_size: int = setting(
+        128, "Transitions in each update.", at_least=1, at_most=limits.AGENT_BATCH
+    )
+    replay_size: int = setting(
+        10_000, "Transitions kept for replay.", at_least=1, at_most=limits.REPLAY_SIZE
+    )
     gamma: float = setting(0.5, "Discount factor.", at_least=0, at_most=1)
     eps_start: float = setting(0.9, "First chance of a random action.", at_least=0, at_most=1)
     eps_end: float = setting(0.05, "Final chance of a random action.", at_least=0, at_most=1)
-    eps_decay: float = setting(200.0, "Time constant of that chance, in actions.", above=0)
-    target_update: int = setting(10, "Episodes between copies to the target network.", at_least=1)
-    learning_rate: float = setting(0.01, "Adam's learning rate.", at_least=0)
+    eps_decay: float = setting(
+        200.0, "Time constant of that chance, in actions.", above=0, at_most=10**12
+    )
+    target_update: int = setting(
+        10, "Episodes between copies to the target network.", at_least=1, below=2**31
+    )
+    learning_rate: float = setting(0.01, "Adam's learning rate.", at_least=0, at_most=10**6)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -7,7 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
-from rl.task import DIGITS, Task
+from rl.task import DIGITS, Task, fold
+from vqapc_jax import limits
 from vqapc_jax.errors import InputError
 
 ENVIRONMENTS = ("standard", "thesis")
@@ -85,10 +86,13 @@ def make_environment(
         raise InputError(f"environment must be one of {', '.join(ENVIRONMENTS)}, not {name!r}")
     if not 0 <= mishearing < 1:
         raise InputError(f"mishearing must be at least 0 and below 1, not {mishearing}")
-    if missing := task.missing_from(heard):
+    limits.check_limit(len(heard), limits.ACTIONS, "actions")
+    folded = {word: fold(word) for word in set(heard)}
+    if missing := task.missing_from(folded.values()):
         raise InputError(f"no action is heard as {', '.join(missing)}, so the task cannot be done")
     numbers = {word: number for number, word in enumerate(task.vocabulary)}
     thesis, states = name == "thesis", len(task.words)
+    unknown = 0 if thesis else NO_WORD
     # Slot i is 0 until word i is said, and then holds its position, counted from 0 or from 1.
     said = np.tri(states, k=-1, dtype=np.float32) * (
         np.arange(states, dtype=np.float32) + (not thesis)
@@ -102,7 +106,7 @@ def make_environment(
         observations=said,
         wanted=np.array([numbers[word] for word in task.words], np.int32),
         rewards=rewards,
-        words=np.array([numbers.get(word, 0 if thesis else NO_WORD) for word in heard], np.int32),
+        words=np.array([numbers.get(folded[word], unknown) for word in heard], np.int32),
         first_word_chance=np.array(0.1 if thesis else 0.0, np.float32),
         mishearing=np.array(mishearing, np.float32),
     )

@@ -13,10 +13,12 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, Int, Key
 
-from rl.agent import SIZES, Batch, Memory, add_rows, rows
+from rl.agent import SIZES, Batch, Memory
 from rl.environment import Transition
 from rl.novelty import Counts, initial_counts
 from rl.q_network import Params, QNetwork
+from rl.rows import add_rows, rows
+from vqapc_jax import limits
 from vqapc_jax.settings import Config, setting, traced
 
 
@@ -25,18 +27,32 @@ from vqapc_jax.settings import Config, setting, traced
 class ExplorerConfig(Config):
     """`novelty` and `impatience` are in units of reward, and suit rewards some 10 apart."""
 
-    batch_size: int = setting(16, "Transitions in each update, the newest among them.", at_least=1)
-    replay_size: int = setting(10_000, "Transitions kept for replay.", at_least=1)
-    gamma: float = setting(0.5, "Discount factor.", at_least=0, at_most=1)
-    novelty: float = setting(3.0, "Bonus for an untried action.", at_least=0)
-    impatience: float = setting(
-        1.0, "Penalty for each try of an action since the observation changed.", at_least=0
+    batch_size: int = setting(
+        16,
+        "Transitions in each update, the newest among them.",
+        at_least=1,
+        at_most=limits.AGENT_BATCH,
     )
-    target_update: int = setting(1, "Episodes between copies to the target network.", at_least=1)
+    replay_size: int = setting(
+        10_000, "Transitions kept for replay.", at_least=1, at_most=limits.REPLAY_SIZE
+    )
+    gamma: float = setting(0.5, "Discount factor.", at_least=0, at_most=1)
+    novelty: float = setting(3.0, "Bonus for an untried action.", at_least=0, at_most=10**6)
+    impatience: float = setting(
+        1.0,
+        "Penalty for each try of an action since the observation changed.",
+        at_least=0,
+        at_most=10**6,
+    )
+    target_update: int = setting(
+        1, "Episodes between copies to the target network.", at_least=1, below=2**31
+    )
     learning_rate: float = setting(
         1.0, "Share of a new transition's error that the head removes.", at_least=0, at_most=1
     )
-    trunk_learning_rate: float = setting(3e-4, "Adam's learning rate for the trunk.", at_least=0)
+    trunk_learning_rate: float = setting(
+        3e-4, "Adam's learning rate for the trunk.", at_least=0, at_most=10**6
+    )
 
 
 class Exploration(NamedTuple):

@@ -2,7 +2,8 @@
 
 import csv
 import io
-from collections.abc import Iterable
+import itertools
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +11,10 @@ from vqapc_jax.errors import InputError
 from vqapc_jax.files import read_lines, write_text
 from vqapc_jax.intervals import Interval, parse_interval
 
-FORMAT_VERSION = "1"
+# Version 2 is that of a row whose text has an apostrophe put before it, where a spreadsheet would
+# take it for a formula. Other rows stay at 1, so that every release reads them.
+_PLAIN, _GUARDED = 1, 2
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 _SEGMENT_COLUMNS = ("recording", "start", "end", "cluster")
 _COLUMNS = (*_SEGMENT_COLUMNS, "heard", "version")
@@ -26,28 +30,42 @@ def write_heard(path: Path, rows: Iterable[Heard]) -> None:
     table = csv.writer(text, delimiter="\t", lineterminator="\n")
     table.writerow(_COLUMNS)
     for (recording, start, end, cluster), word in rows:
-        table.writerow([recording, f"{start:.4f}", f"{end:.4f}", cluster, word, FORMAT_VERSION])
+        cells, version = [recording, f"{start:.4f}", f"{end:.4f}", cluster, word], _PLAIN
+        if any(cell.startswith(_FORMULA_STARTS) for cell in cells):
+            cells = ["'" * cell.startswith((*_FORMULA_STARTS, "'")) + cell for cell in cells]
+            version = _GUARDED
+        table.writerow([*cells, version])
     write_text(path, text.getvalue())
 
 
+def _parse_row(row: Mapping[str, str], place: str) -> Heard:
+    cells = [row[name].strip() for name in _COLUMNS[:-1]]
+    # A table library may write the column as floats.
+    version = row.get("version", "").strip().removesuffix(".0") or str(_PLAIN)
+    if version == str(_GUARDED):
+        cells = [cell.removeprefix("'") for cell in cells]
+    elif version != str(_PLAIN):
+        raise InputError(f"{place}: format version {version} is not one of this release")
+    return Heard(parse_interval(*cells[:-1], place=place), cells[-1])
+
+
 def read_heard(path: Path) -> list[Heard]:
-    table = csv.DictReader(read_lines(path), delimiter="\t", restval="")
-    rows = []
+    # Unless it is strict, the reader lets one stray quote swallow the rows after it.
+    lines = csv.reader((f"{line}\n" for line in read_lines(path)), delimiter="\t", strict=True)
+    header, rows, place = None, [], f"{path}:1"
     try:
-        if absent := [name for name in _COLUMNS[:-1] if name not in (table.fieldnames or ())]:
-            raise InputError(f"{path}:1: the tab-separated header lacks {', '.join(absent)}")
-        for row in table:
-            place = f"{path}:{table.line_num}"
-            if not any(row[name].strip() for name in _SEGMENT_COLUMNS):
-                continue
-            if row.get("version", "").strip() not in ("", FORMAT_VERSION):
-                raise InputError(
-                    f"{place}: format version {row['version']} is not one of this release"
-                )
-            segment = parse_interval(*(row[name] for name in _SEGMENT_COLUMNS), place=place)
-            rows.append(Heard(segment, row["heard"].strip()))
+        for cells in lines:
+            if header is None and any(cell.strip() for cell in cells):
+                header = [cell.strip().lower() for cell in cells]
+                if absent := [name for name in _COLUMNS[:-1] if name not in header]:
+                    raise InputError(f"{place}: the tab-separated header lacks {', '.join(absent)}")
+            elif header:
+                row = dict(itertools.zip_longest(header, cells[: len(header)], fillvalue=""))
+                if any(row[name].strip() for name in _SEGMENT_COLUMNS):
+                    rows.append(_parse_row(row, place))
+            place = f"{path}:{lines.line_num + 1}"
     except csv.Error as error:
-        raise InputError(f"{path}:{table.line_num}: {error}") from error
+        raise InputError(f"{place}: {error}; look for a stray quotation mark") from error
     if not rows:
         raise InputError(f"{path}: holds no segments")
     return rows

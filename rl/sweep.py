@@ -16,6 +16,7 @@ from rl.environment import Environment
 from rl.explorer import ExplorerConfig
 from rl.lanes import AgentConfig, EpisodeConfig, Job, Program, Record
 from rl.q_network import QNetwork
+from vqapc_jax import limits
 from vqapc_jax.devices import usable_cores
 from vqapc_jax.errors import InputError
 
@@ -63,10 +64,20 @@ class Run(NamedTuple):
         return Job(self.environment, actions, self.agent, seed, clusters.astype(np.int32))
 
 
-def _longest_first(runs: Sequence[Run]) -> list[int]:
+def check_size(runs: int, episodes: int, actions: int, observations: int) -> None:
+    """Refuse a sweep before it is built. The last three are the most in any one run."""
+    limits.check_limit(actions, limits.ACTIONS, "actions")
+    limits.check_limit(runs, limits.SWEEP_RUNS, "runs in the sweep")
+    limits.check_limit(runs * episodes, limits.SWEEP_EPISODES, "episodes in the sweep")
+    # Each run holds its observations, and a word and a cluster for each action, and so does the
+    # stack of them all.
+    limits.check_memory(2 * 4 * runs * (observations + 2 * actions), f"a sweep of {runs:,} runs")
+
+
+def _longest_first(jobs: Sequence[Job]) -> list[int]:
     """A long run that starts last leaves the other lanes idle."""
-    lengths = [getattr(r.environment, "difficulty", r.environment.actions) for r in runs]
-    return sorted(range(len(runs)), key=lambda index: -lengths[index])
+    lengths = [getattr(job.environment, "difficulty", job.actions) for job in jobs]
+    return sorted(range(len(jobs)), key=lambda index: -lengths[index])
 
 
 def _stack(trees: Sequence[Any]) -> Any:
@@ -92,7 +103,7 @@ def _compiled(program: Program, platform: str) -> Callable[..., Any]:
 
 
 def sweep(
-    runs: Sequence[Run],
+    runs: Sequence[Run | Job],
     config: EpisodeConfig = EpisodeConfig(),
     *,
     network: QNetwork | None = None,
@@ -103,11 +114,17 @@ def sweep(
     """Train one agent for each run, in one program that is compiled once and `vmap`ped over lanes.
 
     A lane takes the next run as soon as its own finishes, and `on_run` is told the result. Runs
-    whose index is in `done` are not made again.
+    whose index is in `done` are not made again. A run may be given as its `job()`.
     """
     if not runs:
         raise InputError("a sweep needs at least one run")
-    each = [run.job() for run in runs]
+    check_size(
+        len(runs),
+        config.episodes,
+        max(run.environment.actions for run in runs),
+        np.size(runs[0].environment.observations),
+    )
+    each = [run.job() if isinstance(run, Run) else run for run in runs]
     if len({(np.shape(job.environment.observations), jax.tree.structure(job)) for job in each}) > 1:
         raise InputError(
             "the runs of a sweep must share their states, kind of agent, batch size and replay size"
@@ -126,7 +143,7 @@ def sweep(
 
     shapes = jax.eval_shape(program.start, take(np.zeros(width, int)))
     waiting: queue.SimpleQueue[int] = queue.SimpleQueue()
-    for index in _longest_first(runs):
+    for index in _longest_first(each):
         if index not in done:
             waiting.put(index)
     records = dict(done)

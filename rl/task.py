@@ -5,7 +5,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from vqapc_jax import limits
 from vqapc_jax.errors import InputError
+from vqapc_jax.file_names import composed
 
 DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _TEENS = "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
@@ -22,6 +24,11 @@ _SAME_SOUND = {
 }
 
 
+def fold(text: str) -> str:
+    """One spelling for all that differ in letter case, or in how their accents are encoded."""
+    return composed(text.casefold())
+
+
 def _sound(word: str) -> str:
     return _SAME_SOUND.get(word, word)
 
@@ -33,11 +40,14 @@ class Task:
     words: tuple[str, ...] = DIGITS
 
     def __post_init__(self) -> None:
+        if isinstance(self.words, str):
+            raise InputError(f"task must be a sequence of words, not the string {self.words!r}")
+        limits.check_limit(len(self.words), limits.TASK_WORDS, "words in the task")
         if not self.words or any(len(word.split()) != 1 for word in self.words):
             raise InputError(
                 f"task must be single words between commas, not {','.join(self.words)!r}"
             )
-        object.__setattr__(self, "words", tuple(word.strip().casefold() for word in self.words))
+        object.__setattr__(self, "words", tuple(fold(word.strip()) for word in self.words))
 
     @property
     def vocabulary(self) -> tuple[str, ...]:
@@ -50,8 +60,9 @@ class Task:
         >>> [Task().match(text) for text in ("Seven.", "7", "for", "five six")]
         ['seven', 'seven', 'four', '']
         """
-        bare = transcript.casefold().strip(' \t\r\n.,!?"')
-        if written := [text for text in (transcript.casefold(), bare) if text in self.words]:
+        folded = fold(transcript)
+        bare = folded.strip(' \t\r\n.,!?"')
+        if written := [text for text in (folded, bare) if text in self.words]:
             return written[0]
         return next((word for word in self.words if _sound(word) == _sound(bare)), "")
 
@@ -62,6 +73,7 @@ class Task:
 
     def simulate(self, actions: int, valid: int, seed: int) -> list[str]:
         """What `actions` segments are heard as, when `valid` are shared out among the words."""
+        limits.check_limit(actions, limits.ACTIONS, "actions")
         words = self.vocabulary
         if not len(words) <= valid <= actions:
             raise InputError(

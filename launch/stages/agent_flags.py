@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import math
 from typing import Any, NamedTuple
 
 from launch.flags import Flags, Group
@@ -10,6 +11,7 @@ from rl.dqn import DQNConfig
 from rl.explorer import ExplorerConfig
 from rl.lanes import AgentConfig
 from vqapc_jax.errors import InputError
+from vqapc_jax.limits import SWEEP_RUNS, check_limit
 from vqapc_jax.settings import Config
 
 
@@ -46,6 +48,7 @@ def read_variants(flags: Flags, agent: str) -> list[Variant]:
         name: tuple(dict.fromkeys(value)) if isinstance(value, tuple) else (value,)
         for name, value in vars(flags.get(group.config)).items()
     }
+    check_limit(math.prod(map(len, lists.values())), SWEEP_RUNS, "combinations of settings")
     variants = []
     for values in itertools.product(*lists.values()):
         chosen = dict(zip(lists, values, strict=True))

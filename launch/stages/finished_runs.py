@@ -10,7 +10,7 @@ import jax
 import numpy as np
 
 from launch.progress import bar
-from rl.lanes import EpisodeConfig, Record
+from rl.lanes import EpisodeConfig, Job, Record
 from rl.sweep import Run, sweep
 from vqapc_jax.errors import InputError
 
@@ -20,10 +20,10 @@ FORMAT_VERSION = 1
 _RELEASE = importlib.metadata.version("vqapc-jax")
 
 
-def _key(run: Run, config: EpisodeConfig) -> str:
+def _key(job: Job, config: EpisodeConfig) -> str:
     """A hash of all that decides a run's result, so that no other run can be taken for it."""
-    digest = hashlib.sha256(repr((_RELEASE, run.agent, config)).encode())
-    for leaf in jax.tree.leaves(run.job()):
+    digest = hashlib.sha256(repr((_RELEASE, job.agent, config)).encode())
+    for leaf in jax.tree.leaves(job):
         digest.update(repr(np.shape(leaf)).encode() + np.asarray(leaf).tobytes())
     return digest.hexdigest()
 
@@ -42,22 +42,28 @@ def _read(path: Path, lines: Sequence[bytes]) -> dict[str, Record]:
     return records
 
 
+def _add_line(path: Path, line: str) -> None:
+    try:
+        with path.open("a") as file:
+            print(line, file=file)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+
+
 def resumable_sweep(path: Path, runs: Sequence[Run], config: EpisodeConfig) -> Record:
     """`sweep`, with a progress bar, making only those runs that `path` does not hold."""
-    keys = [_key(run, config) for run in runs]
+    jobs = [run.job() for run in runs]
+    keys = [_key(job, config) for job in jobs]
     lines = path.read_bytes().splitlines(keepends=True) if path.exists() else []
     kept = _read(path, lines)
     done = {index: kept[key] for index, key in enumerate(keys) if key in kept}
-    with (
-        path.open("a", buffering=1) as file,
-        bar("Learning", len(runs), "run", initial=len(done)) as progress,
-    ):
-        if lines and not lines[-1].endswith(b"\n"):
-            print(file=file)
+    if lines and not lines[-1].endswith(b"\n"):
+        _add_line(path, "")
+    with bar("Learning", len(runs), "run", initial=len(done)) as progress:
 
         def keep(index: int, record: Record) -> None:
             row = {name: part.tolist() for name, part in record._asdict().items()}
-            print(json.dumps({"version": FORMAT_VERSION, "key": keys[index]} | row), file=file)
+            _add_line(path, json.dumps({"version": FORMAT_VERSION, "key": keys[index]} | row))
             progress.update()
 
-        return sweep(runs, config, done=done, on_run=keep)
+        return sweep(jobs, config, done=done, on_run=keep)

@@ -17,8 +17,9 @@ from launch.stages.stage import Stage
 from rl.environment import ENVIRONMENTS, make_environment
 from rl.heard import Heard
 from rl.lanes import EpisodeConfig, Record
-from rl.sweep import Run
+from rl.sweep import Run, check_size
 from rl.task import DIGITS, Task
+from vqapc_jax import limits
 from vqapc_jax.errors import InputError
 from vqapc_jax.settings import Config, setting
 
@@ -38,7 +39,7 @@ class TaskFlags(Config):
 @dataclasses.dataclass(frozen=True)
 class LearningFlags(Config):
     seeds: int = setting(
-        100, "Agents to train, on seeds from --seed up.", at_least=1, at_most=10**6
+        100, "Agents to train, on seeds from --seed up.", at_least=1, at_most=limits.SWEEP_RUNS
     )
     environment: str = setting(
         "standard", "As the thesis's text describes it, or as its code does.", choices=ENVIRONMENTS
@@ -77,6 +78,12 @@ class LearningStage(Stage):
             "agent": flags.get(AGENT_GROUPS[self.options.agent].config),
         }
         self.outputs = ["episodes.csv", "runs.jsonl"]
+        self.check_size(1, 0)
+
+    def check_size(self, action_sets: int, actions: int) -> None:
+        """Refuse a sweep over so many action sets, of which the largest has `actions`."""
+        runs = action_sets * len(self._variants) * self.options.seeds
+        check_size(runs, self.episodes.episodes, actions, len(self.task.words) ** 2)
 
     def real_actions(self, rows: Sequence[Heard]) -> ActionSet:
         heard = [self.task.match(row.word) for row in rows]
@@ -87,6 +94,7 @@ class LearningStage(Stage):
         self, run: RunFolder, action_sets: Sequence[ActionSet], first_seed: int
     ) -> list[Outcome]:
         """One outcome for each action set and each combination of hyperparameters."""
+        self.check_size(len(action_sets), max(len(each.heard(first_seed)) for each in action_sets))
         options, settings = self.options, list(itertools.product(action_sets, self._variants))
         seeds = range(first_seed, first_seed + options.seeds)
         runs = [

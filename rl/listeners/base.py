@@ -5,6 +5,7 @@ from typing import Protocol
 import numpy as np
 from jaxtyping import Float32
 
+from vqapc_jax.errors import InputError
 from vqapc_jax.intervals import Interval
 
 Clip = Float32[np.ndarray, " samples"]
@@ -23,6 +24,10 @@ class Listener(Protocol):
 
 def at_half_scale(clip: Clip) -> Clip:
     """Recognisers depend on level, and recordings should not."""
+    if clip.ndim != 1 or clip.dtype.kind != "f":
+        raise InputError(
+            f"clip must be a one-dimensional float array, not {clip.dtype}{clip.shape}"
+        )
     return clip * np.float32(0.5 / max(float(abs(clip).max(initial=0)), 1e-9))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from rl.listeners.base import Clip
-from rl.task import NUMERALS, Task
+from rl.task import NUMERALS, Task, fold
 from vqapc_jax.intervals import Interval
 from vqapc_jax.overlaps import OverlapIndex
 
@@ -14,7 +14,7 @@ def task_word(task: Task, label: str) -> str:
     >>> [task_word(Task(), label) for label in ("Two", "2", "to")]
     ['two', 'two', '']
     """
-    label = label.casefold()
+    label = fold(label)
     if label in task.words:
         return label
     return next((w for w in task.words if NUMERALS.get(w, w) == NUMERALS.get(label, label)), "")
