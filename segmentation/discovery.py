@@ -9,6 +9,7 @@ from jaxtyping import Array, Key
 from segmentation.adaptor_grammar import GrammarConfig, segment_ag
 from segmentation.eskmeans import ESKMeansConfig, find_syllable_words
 from segmentation.lexicon import LexiconConfig, find_lexicon
+from segmentation.speech import find_speech
 from segmentation.tp import TPConfig, segment_tp
 from segmentation.units import UnitConfig, Utterance, find_units
 from vqapc_jax.encoding import Encoded
@@ -57,14 +58,16 @@ def discover_words(
         )
         spans = [u.interval(*w) for u, own in zip(utterances, words, strict=True) for w in own]
         return Discovery(spans, _unit_intervals(utterances), None)
-    utterances, penalty = find_units(model, encoded, units)
+    pieces = [each.piece for each in encoded]
+    speech = [find_speech(piece) for piece in pieces] if method.method == "lexicon" else None
+    utterances, penalty = find_units(model, encoded, units, speech)
     if method.method == "lexicon":
-        pieces, states = [each.piece for each in encoded], [each.hidden for each in encoded]
         grouped = find_lexicon(
             pieces,
             lexicon,
             key,
-            states=states,
+            states=[each.hidden for each in encoded],
+            speech=speech,
             on_round=lambda: on_progress(1 / lexicon.embedding_rounds),
         )
         return Discovery(grouped.words, _unit_intervals(utterances), penalty, grouped.styles)

@@ -17,6 +17,11 @@ _CLOSEST_PEAKS = to_frames(0.1)
 _NEIGHBOURHOOD, _BELOW_NEIGHBOUR_DB = to_frames(0.6), 20.0
 
 
+def troughs(level: Float[np.ndarray, " frames"], vowels: Int[np.ndarray, " vowels"]) -> list[int]:
+    """The lowest frame between every two vowels."""
+    return [a + 1 + int(level[a + 1 : b].argmin()) for a, b in itertools.pairwise(vowels.tolist())]
+
+
 def syllable_edges(log_mel: Float[np.ndarray, "frames bins"]) -> Int[np.ndarray, " edges"]:
     """The frames at which the syllables of a stretch of speech begin, and then its length."""
     sonority = ndimage.gaussian_filter1d(level_db(log_mel[:, _SONORANT_BINS]), _SMOOTHING_FRAMES)
@@ -26,5 +31,4 @@ def syllable_edges(log_mel: Float[np.ndarray, "frames bins"]) -> Int[np.ndarray,
         distance=_CLOSEST_PEAKS,
         prominence=_LEAST_DIP_DB,
     )
-    troughs = [left + sonority[left:right].argmin() for left, right in itertools.pairwise(peaks)]
-    return np.array([0, *troughs, len(log_mel)])
+    return np.array([0, *troughs(sonority, peaks), len(log_mel)])

@@ -139,13 +139,22 @@ def _calibrate(split: Callable[..., list], stretches: Sequence[np.ndarray], unit
 
 
 def find_units(
-    model: VQAPC, encoded: Sequence[Encoded], config: UnitConfig = UnitConfig()
+    model: VQAPC,
+    encoded: Sequence[Encoded],
+    config: UnitConfig = UnitConfig(),
+    speech: Sequence[np.ndarray] | None = None,
 ) -> tuple[list[Utterance], float]:
-    """Divide each stretch of speech into units. Also returns the penalty that was used."""
+    """Divide each stretch of speech into units. Also returns the penalty that was used.
+
+    `speech` is `find_speech` of each piece, for a caller that has it already.
+    """
     config.check_fits(model.config)
     places, stretches = [], []
-    for piece, hidden, _ in encoded:
-        for start, end in find_speech(piece) if config.drop_pauses else [(0, len(hidden))]:
+    if not config.drop_pauses:
+        speech = [np.array([[0, len(each.hidden)]]) for each in encoded]
+    speech = speech or [find_speech(each.piece) for each in encoded]
+    for (piece, hidden, _), spans in zip(encoded, speech, strict=True):
+        for start, end in spans:
             if end - start >= config.min_unit_frames:
                 places.append((piece.recording, piece.first_frame + start, end - start))
                 stretches.append(hidden[start:end])

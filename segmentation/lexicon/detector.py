@@ -21,6 +21,7 @@ from segmentation.lexicon.chunks import in_chunks
 from segmentation.lexicon.fitting import fit
 from segmentation.lexicon.lattice import Lattice
 from segmentation.lexicon.sound import Sound, Spans, between, join, smooth
+from segmentation.syllables import troughs
 from vqapc_jax.timebase import to_frames
 
 _LEAST_RISE_DB, _LEAST_VOICING = 0.75, 0.3
@@ -36,15 +37,15 @@ _SHORTEST = to_frames(0.13)
 
 def cut_between_vowels(sound: Sound, stretches: Spans) -> Spans:
     level, voicing = smooth(sound.vowel_db, 2), ndimage.maximum_filter1d(sound.voicing, 5)
-    quiet = 0.5 * smooth(sound.loudness_db, 3, order=1) - smooth(sound.loudness_db, 1)
+    # Taking off the slope moves each trough to where the sound is about to rise.
+    loudness = smooth(sound.loudness_db, 1) - 0.5 * smooth(sound.loudness_db, 3, order=1)
     words = []
     for start, end in stretches:
         # The padding lets a vowel at either end count as a peak.
         padded = np.pad(level[start:end], 1, constant_values=-np.inf)
         peaks = start - 1 + signal.find_peaks(padded, prominence=_LEAST_RISE_DB)[0]
         vowels = peaks[voicing[peaks] > _LEAST_VOICING]
-        cuts = [a + 1 + quiet[a + 1 : b].argmax() for a, b in itertools.pairwise(vowels)]
-        words.append(between([start, *cuts, end]))
+        words.append(between([start, *troughs(loudness, vowels), end]))
     return join(words)
 
 

@@ -105,13 +105,15 @@ def find_lexicon(
     key: Key[Array, ""],
     *,
     states: Sequence[np.ndarray] | None = None,
+    speech: Sequence[Spans] | None = None,
     on_round: Callable[[], object] = lambda: None,
 ) -> Lexicon:
     """Find the words in `pieces`, which are in order within each recording, and cluster them.
 
     `states` are a model's hidden states for each piece. They help with a large vocabulary.
+    `speech` is `find_speech` of each piece, for a caller that has it already.
     """
-    if not pieces or not len((sound := gather_sound(pieces)).stretches):
+    if not pieces or not len((sound := gather_sound(pieces, speech)).stretches):
         return Lexicon([], np.zeros((0, 0), np.float32), {})
     cut_key, embedding_key = jax.random.split(key)
     by_style = _cut(sound, states, config, cut_key)

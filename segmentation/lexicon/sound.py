@@ -60,7 +60,7 @@ def join(spans: Sequence[Spans]) -> Spans:
     return np.concatenate([np.zeros((0, 2), int), *spans])
 
 
-def gather_sound(pieces: Sequence[Piece]) -> Sound:
+def gather_sound(pieces: Sequence[Piece], speech: Sequence[Spans] | None = None) -> Sound:
     offsets = np.cumsum([0, *(len(piece.log_mel) for piece in pieces)])
 
     def measure(piece: Piece) -> tuple[np.ndarray, ...]:
@@ -72,6 +72,7 @@ def gather_sound(pieces: Sequence[Piece]) -> Sound:
             piece.voicing,
         )
 
-    stretches = join([find_speech(p) + offset for p, offset in zip(pieces, offsets, strict=False)])
+    speech = speech or [find_speech(piece) for piece in pieces]
+    stretches = join([spans + offset for spans, offset in zip(speech, offsets[:-1], strict=True)])
     measures = map(np.concatenate, zip(*map(measure, pieces), strict=True))
     return Sound(pieces, offsets, stretches, *measures)
