@@ -42,7 +42,8 @@ def read_textgrid(path: Path, recording: str, tier: str | None = None) -> list[I
     # The library reads a file that was cut short as far as it goes.
     if (reached_s := entries[-1].end if entries else 0) < end_s - _ROUNDING_S:
         raise InputError(
-            f"{path}: is incomplete: the intervals of {name!r} stop at {reached_s} of {end_s} s"
+            f"{path}: the intervals of {name!r} stop at {reached_s} of {end_s} s: "
+            "the file was cut short, or its last line has no line ending"
         )
     return [
         parse_interval(

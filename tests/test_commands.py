@@ -316,7 +316,7 @@ def test_make_recording_follows_section_5_1(data, tmp_path):
         ("acquire --listener=reference --frame_cost=code_vector --code_dim=8", "needs code_dim"),
         ("train", "--audio is required"),
         ("segment_text --text=empty", "empty: holds no units"),
-        ("segment_text --text=binary", "binary: not UTF-8"),
+        ("segment_text --text=binary", "binary:1: not UTF-8"),
         ("segment_text --text=text --out=text", "text: is a file"),
         ("sweep", "give either --heard"),
         ("sweep --actions=20 --valid=30", "valid must lie between"),
