@@ -118,13 +118,10 @@ def sweep(
     """
     if not runs:
         raise InputError("a sweep needs at least one run")
-    check_size(
-        len(runs),
-        config.episodes,
-        max(run.environment.actions for run in runs),
-        np.size(runs[0].environment.observations),
-    )
-    each = [run.job() if isinstance(run, Run) else run for run in runs]
+    unbuilt = (run.job() if isinstance(run, Run) else run for run in runs)
+    first, actions = next(unbuilt), max(run.environment.actions for run in runs)
+    check_size(len(runs), config.episodes, actions, np.size(first.environment.observations))
+    each = [first, *unbuilt]
     if len({(np.shape(job.environment.observations), jax.tree.structure(job)) for job in each}) > 1:
         raise InputError(
             "the runs of a sweep must share their states, kind of agent, batch size and replay size"
