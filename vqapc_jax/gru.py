@@ -1,10 +1,12 @@
-"""A GRU layer with PyTorch's gates, arranged so that the scan holds one product a step."""
+"""A GRU layer with PyTorch's gates, arranged so that each scan holds one product a step."""
 
-from typing import Any
+import functools
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from flax import nnx
+from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
 from vqapc_jax.devices import scan_unroll
@@ -26,65 +28,94 @@ class GRU(nnx.Module):
         self.hidden_bias = uniform_parameter(rngs, (3 * size,), size)
 
     def __call__(
-        self, inputs: Float[Array, "frames batch inputs"], initial: Float[Array, "batch size"]
+        self,
+        inputs: Float[Array, "frames batch inputs"],
+        initial: Float[Array, "batch size"],
+        precision: DTypeLike = jnp.float32,
     ) -> Float[Array, "frames batch size"]:
-        projected = inputs @ self.input_kernel[...] + self.input_bias[...]
-        return _recur(projected, self.hidden_kernel[...], self.hidden_bias[...], initial)
+        """The factors of each product are rounded to `precision`. Sums and states are float32."""
+        weights = _Weights(*(getattr(self, name)[...] for name in _Weights._fields))
+        return _recur(precision, weights, inputs.astype(jnp.float32), initial)
 
 
-def _gates(projected: Array, recurrent: Array) -> tuple[Array, Array, Array]:
-    (x_r, x_z, x_n), (h_r, h_z, h_n) = jnp.split(projected, 3, -1), jnp.split(recurrent, 3, -1)
-    reset, update = jax.nn.sigmoid(x_r + h_r), jax.nn.sigmoid(x_z + h_z)
-    return reset, update, jnp.tanh(x_n + reset * h_n)
+class _Weights(NamedTuple):
+    input_kernel: Array
+    input_bias: Array
+    hidden_kernel: Array
+    hidden_bias: Array
+
+
+def _product(precision: DTypeLike, subscripts: str, *factors: Array) -> Array:
+    rounded = (factor.astype(precision) for factor in factors)
+    return jnp.einsum(subscripts, *rounded, preferred_element_type=jnp.float32)
+
+
+def _sigmoid(x: Array) -> Array:
+    # On a CPU this is one kernel without a division, where `jax.nn.sigmoid` is two.
+    return 0.5 + 0.5 * jnp.tanh(0.5 * x)
 
 
 def _forward(
-    projected: Array, kernel: Array, bias: Array, initial: Array
-) -> tuple[Array, tuple[Array, ...]]:
-    def step(hidden: Array, frame: Array) -> tuple[Array, Any]:
-        recurrent = hidden @ kernel + bias
-        _, update, candidate = _gates(frame, recurrent)
+    precision: DTypeLike, weights: _Weights, inputs: Array, initial: Array
+) -> tuple[Array, Any]:
+    product = functools.partial(_product, precision)
+    kernel = weights.hidden_kernel.astype(precision)
+
+    def step(hidden: Array, projected: Array) -> tuple[Array, Any]:
+        recurrent = product("bh,hg->bg", hidden, kernel) + weights.hidden_bias
+        x_r, x_z, x_n = jnp.split(projected + weights.input_bias, 3, -1)
+        h_r, h_z, h_n = jnp.split(recurrent, 3, -1)
+        reset, update = _sigmoid(x_r + h_r), _sigmoid(x_z + h_z)
+        candidate = jnp.tanh(x_n + reset * h_n)
         hidden = candidate + update * (hidden - candidate)
-        return hidden, (hidden, recurrent)
+        return hidden, (hidden, (reset, update, candidate, h_n))
 
-    _, (hidden, recurrent) = jax.lax.scan(step, initial, projected, unroll=scan_unroll())
-    return hidden, (projected, recurrent, kernel, initial, hidden)
+    projected = product("tbi,gi->tbg", inputs, weights.input_kernel.T)
+    _, (hidden, gates) = jax.lax.scan(step, initial, projected, unroll=scan_unroll())
+    return hidden, (weights, inputs, initial, hidden, gates)
 
 
-def _backward(saved: tuple[Array, ...], d_outputs: Array) -> tuple[Array, Array, Array, Array]:
+def _backward(precision: DTypeLike, saved: Any, d_outputs: Array) -> tuple[_Weights, Array, Array]:
     """Autodiff would add a small product to the kernel's gradient at every step.
 
-    Here the scan carries the state's gradient alone, and one large product follows it.
+    Here the scan carries the state's gradient alone, and large products follow it.
     """
-    projected, recurrent, kernel, initial, hidden = saved
+    product = functools.partial(_product, precision)
+    weights, inputs, initial, hidden, gates = saved
     previous = jnp.concatenate([initial[None], hidden[:-1]])
-    transposed = kernel.T
+    transposed = weights.hidden_kernel.T.astype(precision)
 
-    def step(d_hidden: Array, frame: tuple[Array, ...]) -> tuple[Array, Any]:
-        d_output, projected, recurrent, previous = frame
-        reset, update, candidate = _gates(projected, recurrent)
+    def step(d_hidden: Array, frame: Any) -> tuple[Array, Any]:
+        d_output, previous, (reset, update, candidate, h_n) = frame
         d_hidden = d_hidden + d_output
-        d_n = d_hidden * (1 - update) * (1 - candidate**2)
+        d_n = d_hidden * (1 - update) * (1 - candidate * candidate)
         d_z = d_hidden * (previous - candidate) * update * (1 - update)
-        d_r = d_n * jnp.split(recurrent, 3, -1)[2] * reset * (1 - reset)
-        d_recurrent = jnp.hstack([d_r, d_z, d_n * reset])
-        return d_hidden * update + d_recurrent @ transposed, (d_recurrent, d_n)
+        d_recurrent = jnp.hstack([d_n * h_n * reset * (1 - reset), d_z, d_n * reset])
+        d_hidden = d_hidden * update + product("bg,gh->bh", d_recurrent, transposed)
+        return d_hidden, (d_recurrent, d_n)
 
     d_initial, (d_recurrent, d_n) = jax.lax.scan(
         step,
         jnp.zeros_like(initial),
-        (d_outputs, projected, recurrent, previous),
+        (d_outputs, previous, gates),
         reverse=True,
         unroll=scan_unroll(),
     )
-    d_projected = d_recurrent.at[..., -d_n.shape[-1] :].set(d_n)
-    d_kernel = jnp.einsum("tbh,tbg->hg", previous, d_recurrent)
-    return d_projected, d_kernel, d_recurrent.sum(axis=(0, 1)), d_initial
+    size = d_n.shape[-1]
+    d_projected = d_recurrent.at[..., -size:].set(d_n)
+    d_hidden_bias = d_recurrent.sum(axis=(0, 1))
+    d_weights = _Weights(
+        product("tbi,tbg->ig", inputs, d_projected),
+        d_hidden_bias.at[-size:].set(d_n.sum(axis=(0, 1))),
+        product("tbh,tbg->hg", previous, d_recurrent),
+        d_hidden_bias,
+    )
+    return d_weights, product("tbg,ig->tbi", d_projected, weights.input_kernel), d_initial
 
 
-@jax.custom_vjp
-def _recur(projected: Array, kernel: Array, bias: Array, initial: Array) -> Array:
-    return _forward(projected, kernel, bias, initial)[0]
+@functools.partial(jax.custom_vjp, nondiff_argnums=(0,))
+def _recur(precision: DTypeLike, weights: _Weights, inputs: Array, initial: Array) -> Array:
+    return _forward(precision, weights, inputs, initial)[0]
 
 
 _recur.defvjp(_forward, _backward)

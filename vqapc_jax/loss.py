@@ -7,12 +7,13 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from vqapc_jax.model import Outputs
+from vqapc_jax.quantiser import best_code
 
 
 class LossTerms(NamedTuple):
     l1: Float[Array, ""]
     diversity: Float[Array, ""]  # 0 when all codes are equally likely, 1 when one takes all
-    code_counts: Float[Array, " codes"]  # frames on which each code of the last quantiser won
+    code_counts: Int[Array, " codes"]  # frames on which each code of the last quantiser won
 
 
 def loss_terms(
@@ -30,20 +31,23 @@ def loss_terms(
     def total(value: Array) -> Array:
         return value if axis_name is None else jax.lax.psum(value, axis_name)
 
-    mask = (jnp.arange(features.shape[1]) + n_future < lengths[:, None])[..., None]
+    # Frames come first, as inside the model, so that nothing large is transposed.
+    mask = jnp.arange(features.shape[1])[:, None] + n_future < lengths
     frames = jnp.maximum(total(mask.sum()), 1)
 
-    def summed(values: Array) -> Array:
-        return total(jnp.where(mask, values, 0.0).sum(axis=(0, 1)))
+    def mean(values: Array) -> Array:
+        values = jnp.where(mask[..., None], values, 0.0)
+        return total(values.reshape(mask.size, -1).sum(axis=0)) / frames
 
     def unevenness(logits: Array) -> Array:
-        usage = summed(jax.nn.softmax(logits)) / frames
+        usage = mean(jax.nn.softmax(logits.swapaxes(0, 1)))
         return 1 + (usage * jnp.log(usage + 1e-9)).sum() / jnp.log(len(usage))
 
     error = abs(outputs.predicted - jnp.roll(features, -n_future, axis=1))
-    logits = outputs.logits[-1]
+    logits = outputs.logits[-1].swapaxes(0, 1)
+    counts = jnp.zeros(logits.shape[-1], int).at[best_code(logits)].add(mask.astype(int))
     return LossTerms(
-        l1=summed(error).mean() / frames,
+        l1=mean(error.swapaxes(0, 1)).mean(),
         diversity=jnp.stack([unevenness(each) for each in outputs.logits]).mean(),
-        code_counts=summed(logits == logits.max(axis=-1, keepdims=True)),
+        code_counts=total(counts),
     )

@@ -1,18 +1,20 @@
 """VQ-APC: stacked GRUs and a quantiser that predict a frame of the future."""
 
 import dataclasses
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import nnx
+from jax.typing import DTypeLike
 from jaxtyping import Array, Float, Key
 
 from vqapc_jax.errors import InputError
 from vqapc_jax.gru import GRU
 from vqapc_jax.layers import Linear
 from vqapc_jax.log_mel import MEL_BINS
+from vqapc_jax.noise import uniform_noise
 from vqapc_jax.quantiser import Quantiser
 from vqapc_jax.settings import Config, setting
 
@@ -87,14 +89,16 @@ class VQAPC(nnx.Module):
 
     def __call__(
         self,
-        features: Float[Array, "batch frames bins"],
+        features: Float[Array | np.ndarray, "batch frames bins"],
         *,
         keys: Key[Array, " batch"] | None = None,
         state: Float[Array, "layers batch size"] | None = None,
+        precision: DTypeLike = jnp.float32,
     ) -> Outputs:
         """Run the model. `keys` turn on dropout and Gumbel noise, for training.
 
         Each utterance has its own key, so its noise does not depend on how a batch is divided.
+        `precision` is that of the factors in the GRUs' products.
         """
         config = self.config
         if features.ndim != 3 or features.shape[-1] != MEL_BINS:
@@ -102,31 +106,29 @@ class VQAPC(nnx.Module):
         batch, frames, _ = features.shape
         state = self.initial_state(batch) if state is None else state
 
-        def noise(draw: Callable[..., Array], stream: int, width: int) -> Array | None:
-            def one(key: Array) -> Array:
-                return draw(jax.random.fold_in(key, stream), shape=(frames, width))
-
-            return None if keys is None else jax.vmap(one, out_axes=1)(keys)
-
         quantisers = iter(self.quantisers)
         hidden, logits, final = [], [], []
-        inputs = features.swapaxes(0, 1)
+        inputs = jnp.swapaxes(features, 0, 1)
         for index, layer in enumerate(self.layers):
-            outputs = layer(inputs, state[index])
+            outputs = layer(inputs, state[index], precision)
             final.append(outputs[-1])
-            uniform = noise(jax.random.uniform, 2 * index, config.rnn_hidden_size)
-            if uniform is not None and config.rnn_dropout:
-                outputs = outputs * (uniform >= config.rnn_dropout) / (1 - config.rnn_dropout)
+            if keys is not None and config.rnn_dropout:
+                uniform = uniform_noise(keys, 2 * index, frames, config.rnn_hidden_size)
+                outputs *= jnp.where(uniform < config.rnn_dropout, 0, 1 / (1 - config.rnn_dropout))
             if config.rnn_residual and index:
                 outputs = outputs + inputs
             hidden.append(outputs.swapaxes(0, 1))
+            then = self.postnet if layer is self.layers[-1] else lambda vectors: vectors
             if config.quantised[index]:
-                gumbel = noise(jax.random.gumbel, 2 * index + 1, config.codebook_size)
-                outputs, scores = next(quantisers)(outputs, gumbel)
+                gumbel = None
+                if keys is not None:
+                    uniform = uniform_noise(keys, 2 * index + 1, frames, config.codebook_size)
+                    gumbel = -jnp.log(-jnp.log(uniform))
+                inputs, scores = next(quantisers)(outputs, gumbel, then)
                 logits.append(scores.swapaxes(0, 1))
-            inputs = outputs
-        predicted = self.postnet(inputs).swapaxes(0, 1)
-        return Outputs(predicted, tuple(hidden), tuple(logits), jnp.stack(final))
+            else:
+                inputs = then(outputs)
+        return Outputs(inputs.swapaxes(0, 1), tuple(hidden), tuple(logits), jnp.stack(final))
 
 
 def with_params(config: ModelConfig, params: dict[Any, Any]) -> VQAPC:
