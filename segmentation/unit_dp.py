@@ -19,6 +19,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from vqapc_jax.devices import scan_unroll
 from vqapc_jax.errors import InputError
+from vqapc_jax.quantiser import best_code
 
 _UNBOUNDED_BLOCK = 64
 
@@ -71,10 +72,8 @@ def _best_last_units(
         if tail is not None:
             elapsed = elapsed + cost
             allowed = _cheaper(_Open(tail.cost + elapsed, tail.start), running)
-        code = allowed.cost.argmin()
-        total = allowed.cost[code] + penalty
-        choice = allowed.start[code], code, total < jnp.inf
-        return (recent.at[slot].set(total), running, elapsed), (choice, entering)
+        total = allowed.cost.min() + penalty
+        return (recent.at[slot].set(total), running, elapsed), (allowed, entering)
 
     def tail_step(carry: tuple, inputs: tuple) -> tuple[tuple, _Open]:
         later, remaining = carry
@@ -84,9 +83,13 @@ def _best_last_units(
 
     def block_step(carry: tuple, inputs: tuple) -> tuple[tuple, tuple]:
         recent, running, tails = carry
-        (recent, running, _), (choices, entered) = jax.lax.scan(
+        (recent, running, _), (allowed, entered) = jax.lax.scan(
             frame_step, (recent, running, jnp.zeros(codes)), (*inputs, tails), unroll=scan_unroll()
         )
+        # Only the least cost is needed at each frame. Whose it is, is found for the whole block.
+        code = best_code(-allowed.cost)
+        cost, start = (part[jnp.arange(width), code] for part in allowed)
+        choices = start, code, cost < jnp.inf
         base = jnp.nan_to_num(recent.min(), posinf=0.0)
         if tails is None:
             return (recent - base, _Open(running.cost - base, running.start), None), choices

@@ -1,4 +1,4 @@
-"""Spreading work over the local devices. `pmap` is used here and nowhere else."""
+"""Spreading work over devices and cores. `pmap` is used here and nowhere else."""
 
 import os
 from collections.abc import Callable
@@ -14,10 +14,24 @@ AXIS = "devices"
 # Measured on an H100: ten is little faster than four, and compiles much more slowly.
 _ACCELERATOR_UNROLL = 4
 
+# For programs that each core runs a copy of. Handing a small kernel to another thread costs more
+# than the kernel does.
+ONE_CORE_OPTIONS: dict[str, Any] = {
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
+    "xla_cpu_multi_thread_eigen": False,
+    "xla_cpu_prefer_vector_width": 512,
+}
+
 
 def usable_cores() -> int:
     """The CPU cores that this process may run on."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def workers() -> list[Any]:
+    """A device for each thread that independent work should use: one an accelerator, or a core."""
+    local = jax.local_devices()
+    return [local[0]] * usable_cores() if local[0].platform == "cpu" else list(local)
 
 
 def parallel(function: Callable[..., T], *, donate_first: bool = False) -> Callable[..., T]:
@@ -38,12 +52,6 @@ def first_replica(tree: T) -> T:
         return np.array(copy).reshape(leaf.shape[1:])
 
     return jax.tree.map(first, tree)
-
-
-def shard(array: np.ndarray, devices: int) -> Any:
-    """Divide the rows between devices, adding rows of zeros where they do not divide evenly."""
-    padding = [(0, -len(array) % devices)] + [(0, 0)] * (array.ndim - 1)
-    return np.pad(array, padding).reshape(devices, -1, *array.shape[1:])
 
 
 def scan_unroll() -> int:

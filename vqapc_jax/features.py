@@ -9,13 +9,14 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Float32
 
-from vqapc_jax.log_mel import MEL_BINS, log_mel
+from vqapc_jax.errors import InputError
+from vqapc_jax.log_mel import BLOCK_FRAMES, MEL_BINS, check_samples, in_blocks, log_mel
 from vqapc_jax.settings import Config, setting
 from vqapc_jax.timebase import SHIFT_SAMPLES, WINDOW_SAMPLES, count_frames, to_frames
 from vqapc_jax.voicing import VOICING_SAMPLES, voicing
 
 _CONTEXT = (VOICING_SAMPLES - WINDOW_SAMPLES) // 2
-_BLOCK_FRAMES = 512
+_SAMPLES_AT_ONCE = 16 * BLOCK_FRAMES * SHIFT_SAMPLES
 # Kaldi works on 16-bit integers. At that scale its energy floor is far below any real signal.
 _KALDI_FULL_SCALE = 32768.0
 _DB_PER_NAT = 10 / np.log(10)
@@ -32,6 +33,7 @@ class FeatureConfig(Config):
     cut_at_pauses: bool = setting(
         True, "End a piece at a quiet moment. Otherwise cut every piece_s, as the thesis does."
     )
+    floored: bool = setting(True, "Raise what lies over 90 dB under a piece's peak to that level.")
 
 
 class Piece(NamedTuple):
@@ -39,12 +41,14 @@ class Piece(NamedTuple):
     first_frame: int
     log_mel: Float32[np.ndarray, "frames bins"]
     voicing: Float32[np.ndarray, " frames"]
+    # Where set, the model takes these. Finding speech always takes the floored energies.
+    unfloored: Float32[np.ndarray, "frames bins"] | None = None
 
     @property
     def features(self) -> Float32[np.ndarray, "frames bins"]:
         """Each bin at zero mean and unit variance."""
-        deviation = np.maximum(self.log_mel.std(axis=0), 0.01)
-        return (self.log_mel - self.log_mel.mean(axis=0)) / deviation
+        energies = self.log_mel if self.unfloored is None else self.unfloored
+        return (energies - energies.mean(axis=0)) / np.maximum(energies.std(axis=0), 0.01)
 
 
 def stream_pieces(
@@ -63,7 +67,8 @@ def stream_pieces(
             cut = _quietest(pending[:, :-1], longest // 2, min(longest, len(pending) - margin))
         energies, voiced = pending[:cut, :-1], pending[:cut, -1].copy()
         floor = energies.max() - np.float32(_DYNAMIC_RANGE_DB / _DB_PER_NAT)
-        piece = Piece(recording, first_frame, np.maximum(energies, floor), voiced)
+        unfloored = None if config.floored else energies.copy()
+        piece = Piece(recording, first_frame, np.maximum(energies, floor), voiced, unfloored)
         pending, first_frame = pending[cut:], first_frame + cut
         return piece
 
@@ -81,17 +86,21 @@ def _analyse(samples: Array) -> Array:
 
 
 def _stream_frames(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-    """Rows of log-Mel energies and voicing. Every call has one shape, so it compiles once."""
-    advance = _BLOCK_FRAMES * SHIFT_SAMPLES
-    size = advance + VOICING_SAMPLES - SHIFT_SAMPLES
+    """Rows of log-Mel energies and voicing."""
     pending = np.zeros(_CONTEXT, np.float32)
     for block in blocks:
-        pending = np.concatenate([pending, block * _KALDI_FULL_SCALE], dtype=np.float32)
-        while len(pending) >= size:
-            yield np.asarray(_analyse(pending[:size]))
-            pending = pending[advance:]
-    if frames := count_frames(len(pending) - _CONTEXT):
-        yield np.asarray(_analyse(np.pad(pending, (0, size - len(pending)))))[:frames]
+        check_samples(block)
+        if not np.isfinite(block).all():
+            raise InputError("samples must be finite")
+        for start in range(0, len(block), _SAMPLES_AT_ONCE):
+            scaled = block[start : start + _SAMPLES_AT_ONCE].astype(np.float32) * _KALDI_FULL_SCALE
+            pending = np.concatenate([pending, scaled])
+            if frames := count_frames(len(pending), VOICING_SAMPLES) // BLOCK_FRAMES * BLOCK_FRAMES:
+                used = (frames - 1) * SHIFT_SAMPLES + VOICING_SAMPLES
+                yield in_blocks(_analyse, pending[:used], VOICING_SAMPLES)
+                pending = pending[frames * SHIFT_SAMPLES :]
+    if count_frames(len(pending) - _CONTEXT):
+        yield in_blocks(_analyse, np.pad(pending, (0, _CONTEXT)), VOICING_SAMPLES)
 
 
 def level_db(log_mel: Float[np.ndarray, "frames bins"]) -> Float[np.ndarray, " frames"]:
