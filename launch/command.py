@@ -1,15 +1,19 @@
 """What every command shares: common flags, and failing in one line."""
 
+import contextlib
 import dataclasses
+import io
 import sys
+import traceback
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
+import platformdirs
 from absl import app, logging
 
-from launch import interrupts
+from launch import hosts, interrupts, runtime
 from launch.flags import Flags, Group
 from vqapc_jax.errors import InputError
 from vqapc_jax.settings import Config, setting
@@ -20,6 +24,13 @@ class CommonFlags(Config):
     out: Path = setting(Path("run"), "Folder for the results.")
     seed: int = setting(0, "Seed of everything random.", at_least=0, below=2**31)
     overwrite: bool = setting(False, "Delete the results of an earlier run in the folder first.")
+    cache_dir: Path | None = setting(
+        None, "Where work is kept between runs. Unset, the user's cache folder."
+    )
+
+    @property
+    def cache(self) -> Path:
+        return self.cache_dir or platformdirs.user_cache_path("vqapc-jax")
 
 
 def _unless_loop_closed(unraisable: Any) -> None:
@@ -28,13 +39,18 @@ def _unless_loop_closed(unraisable: Any) -> None:
         sys.__unraisablehook__(unraisable)
 
 
+def _first_host_prints() -> contextlib.AbstractContextManager[object]:
+    quiet = jax.distributed.is_initialized() and jax.process_index() > 0
+    return contextlib.redirect_stdout(io.StringIO()) if quiet else contextlib.nullcontext()
+
+
 class Command(NamedTuple):
     name: str
     description: str
     groups: Sequence[Group]
     main: Callable[[Flags], None]
 
-    def execute(self, arguments: Sequence[str]) -> int:
+    def execute(self, arguments: Sequence[str], *, owns_process: bool = False) -> int:
         """Run with these flags, and return the exit status."""
         flags = Flags([Group(CommonFlags), *self.groups])
         try:
@@ -42,17 +58,27 @@ class Command(NamedTuple):
             if flags.wants_help:
                 print(f"usage: vqapc {self.name} [FLAGS]\n\n{self.description}\n\n{flags.help()}")
             else:
-                self.main(flags)
+                if owns_process:
+                    runtime.keep_compiled_programs(flags.get(CommonFlags).cache)
+                    runtime.use_both_halves_of_a_batch()
+                if Group(hosts.HostFlags) in self.groups:
+                    hosts.join(flags.get(hosts.HostFlags))
+                with _first_host_prints():
+                    self.main(flags)
         except InputError as error:
             return self._fail(str(error))
         except OSError as error:
             return self._fail(
                 f"{error.filename}: {error.strerror}" if error.filename else str(error)
             )
-        except (MemoryError, jax.errors.JaxRuntimeError) as error:
-            if not isinstance(error, MemoryError) and "RESOURCE_EXHAUSTED" not in str(error):
+        except (MemoryError, jax.errors.JaxRuntimeError, ValueError) as error:
+            if isinstance(error, MemoryError) or "RESOURCE_EXHAUSTED" in str(error):
+                return self._fail("out of memory; try smaller sizes, or less input")
+            if not jax.distributed.is_initialized():
                 raise
-            return self._fail("out of memory; try smaller sizes, or less input")
+            return self._fail(f"another host may have stopped: {error}")
+        except interrupts.Terminated as error:
+            return self._fail(f"{error}; the same command goes on", interrupts.TERMINATED_STATUS)
         except KeyboardInterrupt:
             but = " without --overwrite" * flags.given(CommonFlags).get("overwrite", False)
             message = f"interrupted; the same command{but} goes on from what was saved"
@@ -70,7 +96,18 @@ class Command(NamedTuple):
             # Orbax narrates every save, and logs a failed one from each of its threads.
             logging.set_verbosity(logging.FATAL)
             sys.unraisablehook = _unless_loop_closed
+            if isinstance(sys.stdout, io.TextIOWrapper):
+                sys.stdout.reconfigure(errors="backslashreplace")
             interrupts.guard_run()
-            return self.execute(arguments)
+            status = 1
+            try:
+                status = self.execute(arguments, owns_process=True)
+            except Exception:
+                traceback.print_exc()
+            # A usual exit waits for the other hosts, who may be waiting for this one, and can
+            # crash while a thread is compiling. After SIGTERM all hosts have stopped together.
+            if status not in (0, interrupts.TERMINATED_STATUS):
+                interrupts.exit_at_once(status)
+            return status
 
         app.run(main, [self.name])

@@ -17,15 +17,17 @@ import jax
 
 from launch.command import CommonFlags
 from launch.ledger import files_under, fingerprint, keep_ledger, read_ledger
+from vqapc_jax import hosts
 from vqapc_jax.errors import InputError
-from vqapc_jax.files import digest, write_text
+from vqapc_jax.files import digest, map_files, write_text
 from vqapc_jax.settings import Config
 
 FORMAT_VERSION = 1
 
 _PACKAGES = ("vqapc-jax", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy", "numba")
-# These say where or how often things are stored, and cannot change a result.
-_NOT_IDENTITY = ("out", "overwrite", "cache_dir", "checkpoint_every")
+_IDENTITY = ("command", "settings", "inputs")
+# These say where things are stored, and cannot change a result.
+_NOT_IDENTITY = ("out", "overwrite", "cache_dir")
 # A run only adds lines to this, so a change to it is not lost.
 _APPENDED = "runs.jsonl"
 _IN_A_CHECKPOINT = re.compile(r"(^|/)checkpoints/\d+/")
@@ -59,8 +61,17 @@ class RunFolder:
 
 @contextlib.contextmanager
 def open_run(common: CommonFlags, plan: Plan) -> Iterator[RunFolder]:
-    """Claim the folder, unless that would silently replace another run or someone's files."""
+    """Claim the folder, unless that would silently replace another run or someone's files.
+
+    Of several hosts only the first touches the folder.
+    """
     folder, record = common.out, _record(common, plan)
+    for index, other in enumerate(hosts.gather({key: record[key] for key in _IDENTITY})):
+        if difference := _difference(other, record, may_grow=False):
+            raise InputError(f"host {index} was given a different run ({difference})")
+    if not hosts.is_first():
+        yield RunFolder(folder)
+        return
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: is a file, and --out needs a folder")
     folder.mkdir(parents=True, exist_ok=True)
@@ -83,7 +94,7 @@ def _write_json(path: Path, content: dict[str, Any]) -> None:
 
 def _record(common: CommonFlags, plan: Plan) -> dict[str, Any]:
     def combined(files: Mapping[str, Path]) -> str:
-        contents = [(name, digest(path)) for name, path in files.items()]
+        contents = list(zip(files, map_files(digest, files.values()), strict=True))
         return hashlib.sha256(json.dumps(contents).encode()).hexdigest()
 
     settings = {name: dataclasses.asdict(c) for name, c in {"run": common, **plan.settings}.items()}
@@ -98,7 +109,7 @@ def _record(common: CommonFlags, plan: Plan) -> dict[str, Any]:
     }
 
 
-def _difference(old: dict[str, Any], new: dict[str, Any]) -> str | None:
+def _difference(old: dict[str, Any], new: dict[str, Any], *, may_grow: bool) -> str | None:
     """How two runs differ. A setting that only one release has makes no difference."""
     if old["command"] != new["command"]:
         return f"made by {old['command']}"
@@ -108,8 +119,7 @@ def _difference(old: dict[str, Any], new: dict[str, Any]) -> str | None:
     for group, values in new["settings"].items():
         for name, value in values.items():
             before = old["settings"].get(group, {}).get(name, value)
-            may_grow = new["command"] == "train" and name in ("steps", "epochs")
-            if may_grow and before and value and value > before:
+            if may_grow and name in ("steps", "epochs") and before and value and value > before:
                 continue
             if before != value and name not in (*_NOT_IDENTITY, *new["inputs"]):
                 return f"{name} was {before}"
@@ -130,7 +140,7 @@ def _make_room(common: CommonFlags, plan: Plan, record: dict[str, Any]) -> list[
     difference: str | None = "files that no run here lists"
     try:
         old = json.loads((folder / "config.json").read_bytes())
-        changed = _difference(old, record)
+        changed = _difference(old, record, may_grow=plan.command == "train")
         listed = _places(folder, old["outputs"])
         difference = changed and f"a different run ({changed})"
     except FileNotFoundError:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from launch.command import Command, CommonFlags
 from launch.flags import Flags, Group
+from launch.hosts import HostFlags
 from launch.run_folder import one_file, open_run
 from launch.stages import learning
 from launch.stages.stage import plan
@@ -61,7 +62,8 @@ def main(flags: Flags) -> None:
     print(learning.summary(run), f"Wrote {run.path / 'episodes.csv'}", sep="\n")
 
 
-COMMAND = Command("sweep", __doc__, [Group(ActionFlags), *learning.LEARNING_GROUPS], main)
+_GROUPS = [Group(ActionFlags), *learning.LEARNING_GROUPS, Group(HostFlags)]
+COMMAND = Command("sweep", __doc__, _GROUPS, main)
 
 if __name__ == "__main__":
     COMMAND.launch(sys.argv[1:])

@@ -1,4 +1,4 @@
-"""Keeping every core or accelerator busy with runs, whose lengths differ widely."""
+"""Keeping every core or accelerator of every host busy with runs, whose lengths differ widely."""
 
 import contextlib
 import functools
@@ -6,7 +6,7 @@ import queue
 import threading
 import types
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from typing import Any, NamedTuple
 
 import jax
@@ -16,8 +16,7 @@ from rl.environment import Environment
 from rl.explorer import ExplorerConfig
 from rl.lanes import AgentConfig, EpisodeConfig, Job, Program, Record
 from rl.q_network import QNetwork
-from vqapc_jax import limits
-from vqapc_jax.devices import usable_cores
+from vqapc_jax import devices, hosts, limits
 from vqapc_jax.errors import InputError
 
 # One run's weights and optimiser state fit a core's cache; many runs' do not.
@@ -25,14 +24,10 @@ _CPU_LANES = 1
 _ACCELERATOR_LANES = 128
 # The host looks in after this many blocks, so that an interruption is noticed.
 _BLOCKS_PER_CALL = 256
-# A step is some sixty tiny kernels. Handing them to other threads, or to libraries made for large
-# ones, costs more than they do.
-_CPU_OPTIONS: dict[str, Any] = {
-    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
-    "xla_cpu_multi_thread_eigen": False,
-    "xla_cpu_experimental_ynn_fusion_type": "",
-    "xla_cpu_prefer_vector_width": 512,
-}
+# Hosts exchange finished runs this often.
+_EXCHANGE_S = 0.25
+# A step is some sixty tiny kernels. Libraries made for large ones cost more than they save.
+_CPU_OPTIONS = devices.ONE_CORE_OPTIONS | {"xla_cpu_experimental_ynn_fusion_type": ""}
 # A GPU would otherwise choose its kernels by timing them, and each rounds in its own way.
 _GPU_OPTIONS: dict[str, Any] = {"xla_gpu_deterministic_ops": True}
 
@@ -102,6 +97,16 @@ def _compiled(program: Program, platform: str) -> Callable[..., Any]:
     return jax.jit(program.advance, donate_argnums=0, compiler_options=options)
 
 
+def _exchange(own: Mapping[int, Record]) -> dict[int, Record]:
+    """The records of all hosts."""
+    listed = [(index, *(np.asarray(part).tolist() for part in own[index])) for index in own]
+    return {
+        index: Record(np.array(steps, np.int32), np.array(finished), np.array(spoken, np.int32))
+        for host in hosts.gather(listed)
+        for index, steps, finished, spoken in host
+    }
+
+
 def sweep(
     runs: Sequence[Run | Job],
     config: EpisodeConfig = EpisodeConfig(),
@@ -115,6 +120,9 @@ def sweep(
 
     A lane takes the next run as soon as its own finishes, and `on_run` is told the result. Runs
     whose index is in `done` are not made again. A run may be given as its `job()`.
+
+    Under `jax.distributed` every process gives the same runs, makes its share and gets all results.
+    The first one's `done` counts.
     """
     if not runs:
         raise InputError("a sweep needs at least one run")
@@ -129,22 +137,22 @@ def sweep(
     # Runs that are done still set the shapes, so that a resumed sweep rounds as a whole one does.
     jobs = _stack(each)
     program = Program(config, network, int(jobs.actions.max()))
-    devices = jax.local_devices()
-    on_cpu = devices[0].platform == "cpu"
-    workers = min(len(runs), usable_cores() if on_cpu else len(devices))
-    width = min(lanes or (_CPU_LANES if on_cpu else _ACCELERATOR_LANES), -(-len(runs) // workers))
-    advance = _compiled(program, devices[0].platform)
+    workers = devices.workers()[: len(runs)]
+    platform, share = workers[0].platform, -(-len(runs) // (len(workers) * jax.process_count()))
+    width = min(lanes or (_CPU_LANES if platform == "cpu" else _ACCELERATOR_LANES), share)
+    advance = _compiled(program, platform)
 
     def take(indices: np.ndarray) -> Job:
         return jax.tree.map(lambda leaf: leaf[indices], jobs)
 
     shapes = jax.eval_shape(program.start, take(np.zeros(width, int)))
     waiting: queue.SimpleQueue[int] = queue.SimpleQueue()
-    for index in _longest_first(each):
-        if index not in done:
-            waiting.put(index)
-    records = dict(done)
-    abandoned, reporting = threading.Event(), threading.Lock()
+    records = _exchange(done if hosts.is_first() else {})
+    unmade = [index for index in _longest_first(each) if index not in records]
+    for index in unmade[jax.process_index() :: jax.process_count()]:
+        waiting.put(index)
+    made: queue.SimpleQueue[tuple[int, Record]] = queue.SimpleQueue()
+    abandoned = threading.Event()
 
     def work(device: Any) -> None:
         state = jax.device_put(jax.tree.map(lambda s: np.zeros(s.shape, s.dtype), shapes), device)
@@ -161,17 +169,19 @@ def sweep(
             state = advance(state, take(held), fresh, _BLOCKS_PER_CALL)
             episode, record = jax.device_get((state.episode, state.record))
             for lane in np.flatnonzero((held >= 0) & (episode >= config.episodes)):
-                index, held[lane] = int(held[lane]), -1
-                records[index] = Record(*(part[lane].copy() for part in record))
-                with reporting:
-                    on_run(index, records[index])
+                made.put((int(held[lane]), Record(*(part[lane].copy() for part in record))))
+                held[lane] = -1
 
-    with ThreadPoolExecutor(workers) as pool:
+    with ThreadPoolExecutor(len(workers)) as pool:
         try:
-            for worker in as_completed(
-                pool.submit(work, devices[i % len(devices)]) for i in range(workers)
-            ):
-                worker.result()
+            working = [pool.submit(work, device) for device in workers]
+            while len(records) < len(runs):
+                for ended in wait(working, _EXCHANGE_S, FIRST_EXCEPTION).done:
+                    ended.result()
+                own = dict(made.get() for _ in range(made.qsize()))
+                for index, record in _exchange(own).items():
+                    records[index] = record
+                    on_run(index, record)
         finally:
             abandoned.set()
     return _stack([records[index] for index in range(len(runs))])

@@ -17,7 +17,7 @@ import soundfile
 
 from launch.acquire import DEMO
 from launch.cli import COMMANDS
-from launch.stages.model import PresetFlags
+from launch.stages.training import ScheduleFlags
 from segmentation.wrd import read_wrd, write_wrd
 from vqapc_jax import corpus
 from vqapc_jax.audio import read_audio
@@ -213,7 +213,7 @@ def test_training_keeps_its_loss_and_may_be_made_longer(speech, tmp_path, capsys
 
 
 def test_default_training_saves_long_before_its_end():
-    assert PresetFlags().checkpoint_every <= PRESETS["small"].training.steps / 8
+    assert ScheduleFlags().checkpoint_every <= PRESETS["small"].training.steps / 8
 
 
 @pytest.mark.parametrize(

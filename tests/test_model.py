@@ -6,16 +6,17 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from flax import nnx
+from scipy import stats
 
-from vqapc_jax.encoding import encode_pieces
+from vqapc_jax.encoding import encode_pieces, run_model
 from vqapc_jax.errors import InputError
 from vqapc_jax.features import Piece
 from vqapc_jax.gru import GRU
 from vqapc_jax.loss import loss_terms
 from vqapc_jax.model import VQAPC, ModelConfig
+from vqapc_jax.noise import uniform_noise
 from vqapc_jax.presets import PRESETS
-from vqapc_jax.quantiser import Quantiser, straight_through
-from vqapc_jax.torch_weights import from_state_dict
+from vqapc_jax.quantiser import Quantiser, best_code, straight_through
 
 TINY = ModelConfig(rnn_hidden_size=16, codebook_size=8, code_dim=16)
 
@@ -26,20 +27,6 @@ def normal(*shape):
 
 def tiny(**changes):
     return VQAPC(dataclasses.replace(TINY, **changes), rngs=nnx.Rngs(0))
-
-
-def test_the_original_codes_weights_give_its_outputs(data):
-    torch = pytest.importorskip("torch")
-    weights = torch.load(data / "torch_checkpoint/tiny_zip.model", weights_only=True)
-    model = from_state_dict({name: tensor.numpy() for name, tensor in weights.items()})
-    expected = np.load(data / "torch_checkpoint/expected.npz")
-    outputs = model(jnp.asarray(expected["frames"]))
-    real = np.arange(60) < expected["lengths"][:, None]
-    np.testing.assert_allclose(outputs.predicted[real], expected["predicted"][real], atol=1e-4)
-    np.testing.assert_allclose(outputs.logits[0][real], expected["logits"][real], atol=1e-4)
-    np.testing.assert_allclose(
-        np.stack(outputs.hidden)[:, real], expected["hidden"][:, real], atol=1e-4
-    )
 
 
 def test_gru_outputs_and_gradients_equal_pytorchs():
@@ -72,6 +59,20 @@ def test_gru_outputs_and_gradients_equal_pytorchs():
         )
 
 
+def test_bfloat16_factors_move_outputs_and_gradients_by_about_their_rounding():
+    @nnx.jit(static_argnums=1)
+    def run(model, precision):
+        def loss(model):
+            return (model(normal(3, 20, 80), precision=precision).hidden[-1] ** 2).sum()
+
+        value, gradient = nnx.value_and_grad(loss)(model)
+        return value, jax.tree.leaves(gradient["layers"])
+
+    exact, rounded = (jax.tree.leaves(run(tiny(), each)) for each in ("float32", "bfloat16"))
+    for ours, theirs in zip(rounded, exact, strict=True):
+        assert 0 < np.linalg.norm(ours - theirs) < 0.02 * np.linalg.norm(theirs)
+
+
 def test_straight_through_is_hard_forwards_and_soft_backwards():
     scores = jnp.array([0.5, 2.0, -1.0])
     assert straight_through(scores).tolist() == [0, 1, 0]
@@ -79,6 +80,22 @@ def test_straight_through_is_hard_forwards_and_soft_backwards():
     np.testing.assert_allclose(
         jax.jacobian(straight_through)(scores), np.diag(soft) - np.outer(soft, soft), atol=1e-6
     )
+
+
+def test_the_best_code_is_the_first_of_the_highest():
+    scores = np.random.default_rng(0).integers(4, size=(50, 7)).astype(np.float32)
+    np.testing.assert_array_equal(best_code(jnp.asarray(scores)), scores.argmax(axis=1))
+
+
+def test_noise_is_uniform_and_unrelated_to_its_neighbours():
+    keys = jax.random.split(jax.random.key(0), 8)
+    noise = np.stack([uniform_noise(keys, stream, 100, 256) for stream in (0, 1)])
+    assert 0 < noise.min() < noise.max() < 1
+    assert stats.kstest(noise.ravel(), "uniform").pvalue > 0.01
+    for axis in range(4):
+        halves = np.moveaxis(noise, axis, 0)
+        cells = np.histogram2d(halves[::2].ravel(), halves[1::2].ravel(), 16)[0]
+        assert stats.chisquare(cells.ravel()).pvalue > 0.001
 
 
 def test_gumbel_noise_picks_codes_by_their_softmax():
@@ -135,6 +152,16 @@ def test_the_loss_is_the_mean_error_over_real_frames_only():
     terms = loss_terms(outputs, jnp.asarray(features), jnp.asarray(lengths), 3)
     assert terms.l1 == pytest.approx(np.mean(errors), rel=1e-5)
     assert terms.code_counts.sum() == len(errors)
+
+
+def test_a_thousand_durations_are_encoded_by_one_program(compilations):
+    model = tiny()
+    list(run_model(model, [normal(1, 80)]))
+    compilations.clear()
+    frames = normal(1000, 80)
+    outputs = run_model(model, (frames[:length] for length in range(1000)))
+    assert [len(each.codes) for each in outputs] == list(range(1000))
+    assert not compilations
 
 
 def test_padding_and_neighbours_never_change_an_utterance():

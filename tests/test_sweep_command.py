@@ -58,7 +58,7 @@ def test_an_interrupted_sweep_resumes_to_the_same_file(tmp_path, monkeypatch):
 
 
 def test_long_runs_start_first(tmp_path, monkeypatch):
-    monkeypatch.setattr("rl.sweep.usable_cores", lambda: 1)
+    monkeypatch.setattr("vqapc_jax.devices.usable_cores", lambda: 1)
     made = watch(monkeypatch)
     assert run(tmp_path, "--actions=30,40", "--valid=30,10", "--seeds=1", "--episodes=3") == 0
     assert made == [3, 1, 2, 0]

@@ -155,7 +155,7 @@ def test_librispeech_is_read_as_it_comes_and_through_kaldis_list():
     expected = [(name, path, 0.1) for name, path in zip(names, paths, strict=True)]
     assert find_recordings("LibriSpeech") == expected
 
-    forms = ["{} flac -c -d -s {} |", "{} /opt/kaldi/sph2pipe -f wav {} |", "{}\t{}"]
+    forms = ["{} {}", " {}   {} ", "{}\t{}"]
     lines = [form.format(*each) for form, each in zip(forms, expected, strict=True)]
     Path("wav.scp").write_text("\n".join(lines))
     assert find_recordings("wav.scp") == expected
@@ -165,8 +165,8 @@ def test_librispeech_is_read_as_it_comes_and_through_kaldis_list():
         find_recordings("wav.scp")
 
 
-@pytest.mark.parametrize("command", ["flac -c -d a.flac | sox - b |", "sph2pipe -f wav -c 2 a |"])
-def test_a_command_that_changes_the_audio_is_not_taken_for_its_file(command):
+@pytest.mark.parametrize("command", ["flac -c -d -s a.flac |", "sph2pipe -f wav -c 2 a |"])
+def test_a_piped_command_is_refused(command):
     Path("wav.scp").write_text(f"a {command}")
     with pytest.raises(InputError, match="piped commands are not run"):
         find_recordings("wav.scp")

@@ -3,6 +3,7 @@ import json
 
 import chex
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
@@ -12,7 +13,8 @@ from vqapc_jax.errors import InputError
 from vqapc_jax.features import FeatureConfig, Piece
 from vqapc_jax.model import ModelConfig, with_params
 from vqapc_jax.presets import Recipe
-from vqapc_jax.training import Trainer, TrainingConfig, code_usage
+from vqapc_jax.training import Trainer, TrainingConfig, code_usage, initial_state
+from vqapc_jax.validation import hold_out, validate
 
 MODEL = ModelConfig(
     rnn_num_layers=2, rnn_hidden_size=16, codebook_size=16, code_dim=8, apply_vq=(False, True)
@@ -62,7 +64,7 @@ def test_training_resumed_from_a_checkpoint_ends_where_unbroken_training_does(tm
     recipe = Recipe(FeatureConfig(piece_s=3.0), MODEL, TRAINING)
     save_checkpoint(tmp_path, Checkpoint(recipe, trained(until=2)[1]))
     loaded = load_checkpoint(tmp_path)
-    assert (loaded.recipe, loaded.state.step) == (recipe, 2)
+    assert (loaded.recipe, loaded.state.step, len(loaded.state.seed)) == (recipe, 2, 2)
     chex.assert_trees_all_equal(trained(state=loaded.state)[1], trained()[1])
 
     metadata = tmp_path / "checkpoints/2/_CHECKPOINT_METADATA"
@@ -82,3 +84,30 @@ def test_a_loss_that_is_not_finite_stops_training():
     trainer = Trainer([np.full((40, 80), np.nan, np.float32)], MODEL, TRAINING, jax.random.key(0))
     with pytest.raises(InputError, match="not finite at step 1"):
         list(trainer.run())
+
+
+def test_weights_that_are_not_finite_are_never_saved(tmp_path):
+    state = initial_state(MODEL, TRAINING, jax.random.key(0))
+    state.params["postnet"]["bias"] = np.full(80, np.inf, np.float32)
+    with pytest.raises(InputError, match="not finite"):
+        save_checkpoint(tmp_path, Checkpoint(Recipe(FeatureConfig(), MODEL, TRAINING), state))
+    assert not list(tmp_path.iterdir())
+
+
+def test_validation_equals_the_losses_of_single_utterances():
+    model = with_params(MODEL, initial_state(MODEL, TRAINING, jax.random.key(0)).params)
+    chosen = [utterances()[index] for index in (0, 1, 6)]
+    predicted = [np.asarray(model(jnp.asarray(each)[None]).predicted[0]) for each in chosen]
+    targets = np.concatenate([each[2:] for each in chosen])
+    expected = [
+        abs(np.concatenate([each[:-2] for each in guesses]) - targets).mean()
+        for guesses in (predicted, chosen)
+    ]
+    assert validate(model, chosen, 2)[:2] == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize("count, held", [(1, 0), (9, 0), (10, 1), (200, 4), (100_000, 32)])
+def test_held_out_utterances_are_few_and_not_trained_on(count, held):
+    kept, apart = hold_out([np.full((1, 1), index) for index in range(count)])
+    assert len(apart) == held
+    assert sorted(each.item() for each in kept + apart) == list(range(count))

@@ -1,31 +1,34 @@
 """Orbax checkpoints that hold a model, its optimiser and the settings that made them."""
 
+import contextlib
 import dataclasses
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+from flax import nnx
 from orbax.checkpoint.experimental import v1 as ocp
 
 from vqapc_jax.errors import InputError
 from vqapc_jax.features import FeatureConfig
 from vqapc_jax.model import VQAPC, ModelConfig, with_params
-from vqapc_jax.presets import Recipe
+from vqapc_jax.presets import PRESETS, Recipe
+from vqapc_jax.torch_weights import FEATURES, read_torch_file
 from vqapc_jax.training import TrainingConfig, TrainState, initial_state
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FOLDER = "checkpoints"
-
-_KEPT = 2
 
 
 class Checkpoint(NamedTuple):
     recipe: Recipe
     state: TrainState
     l1: float | None = None  # the loss on the last batch
+    validation_l1: float | None = None
 
     @property
     def model(self) -> VQAPC:
@@ -37,16 +40,36 @@ def _named_arrays(state: TrainState) -> dict[str, Any]:
     return {jax.tree_util.keystr(path, simple=True, separator="-"): leaf for path, leaf in leaves}
 
 
-def save_checkpoint(run: Path, checkpoint: Checkpoint) -> None:
-    """Write `run/checkpoints/STEP` atomically, and keep only the latest two."""
+def _alone() -> Any:
+    """Orbax would otherwise wait for every process of a job to make the same call."""
+    index = jax.process_index()
+    options = ocp.options.MultiprocessingOptions(primary_host=index, active_processes={index})
+    return ocp.Context(multiprocessing_options=options)
+
+
+def save_checkpoint(run: Path, checkpoint: Checkpoint, keep: int = 2) -> None:
+    """Write `run/checkpoints/STEP` atomically, and `keep` only the latest few."""
     recipe = {name: dataclasses.asdict(part) for name, part in checkpoint.recipe._asdict().items()}
-    policy = ocp.training.preservation_policies.LatestN(_KEPT)
-    metadata = {"version": FORMAT_VERSION, "recipe": recipe, "l1": checkpoint.l1}
+    policy = ocp.training.preservation_policies.LatestN(keep)
+    metadata = {
+        "version": FORMAT_VERSION,
+        "recipe": recipe,
+        "seed": checkpoint.state.seed,
+        "l1": checkpoint.l1,
+        "validation_l1": checkpoint.validation_l1,
+    }
     arrays = jax.tree.map(np.asarray, _named_arrays(checkpoint.state))
+    if not all(np.isfinite(array).all() for array in arrays.values()):
+        raise InputError(
+            f"the weights are not finite at step {checkpoint.state.step}; try a lower learning_rate"
+        )
     try:
-        with ocp.training.Checkpointer(
-            (run / FOLDER).resolve(), preservation_policy=policy, cleanup_tmp_directories=True
-        ) as saver:
+        with (
+            _alone(),
+            ocp.training.Checkpointer(
+                (run / FOLDER).resolve(), preservation_policy=policy, cleanup_tmp_directories=True
+            ) as saver,
+        ):
             saver.save(checkpoint.state.step, arrays, custom_metadata=metadata)
     # TensorStore buries the system's error code in a `ValueError` of many lines.
     except (OSError, ValueError) as error:
@@ -63,21 +86,49 @@ def _latest_step(run: Path) -> Path | None:
 
 def latest_files(run: Path) -> dict[str, Path]:
     """The files of the last whole checkpoint by name, or none."""
+    if run.is_file():
+        return {"": run}
     folder = _latest_step(run)
     paths = sorted(folder.rglob("*")) if folder else []
     return {path.relative_to(run).as_posix(): path for path in paths if path.is_file()}
 
 
-def load_checkpoint(run: Path) -> Checkpoint:
-    """Read the latest checkpoint in the output folder of a run, on any number of devices."""
-    folder = _latest_step(run)
-    if folder is None:
+@contextlib.contextmanager
+def _reading(folder: Path) -> Iterator[dict[str, Any]]:
+    """Yields the custom metadata."""
+    try:
+        with _alone():
+            metadata = ocp.metadata(folder.resolve()).custom_metadata
+            if metadata["version"] > FORMAT_VERSION:
+                raise ValueError(f"format version {metadata['version']} needs a newer vqapc-jax")
+            yield metadata
+    # Orbax and TensorStore report damage with many types, bare `Exception` among them.
+    except Exception as error:
+        raise InputError(f"{folder}: cannot be read as a checkpoint: {error}") from error
+
+
+def latest_validation(run: Path) -> tuple[int, float] | None:
+    """The step and validation loss of the last whole checkpoint, without reading its arrays."""
+    if (folder := _latest_step(run)) is None:
+        return None
+    with _reading(folder) as metadata:
+        return int(folder.name), float(metadata["validation_l1"])
+
+
+def load_checkpoint(run: str | Path, *, residual: bool = True) -> Checkpoint:
+    """Read the latest checkpoint in the output folder of a run, on any number of devices.
+
+    `run` may also be a file of the original PyTorch code, whose model was `residual` or not.
+    """
+    run = Path(run)
+    if run.is_file():
+        model = read_torch_file(run, residual=residual)
+        state = TrainState(nnx.to_pure_dict(nnx.state(model)), optimizer=None, step=0)
+        return Checkpoint(Recipe(FEATURES, model.config, PRESETS["thesis"].training), state)
+    if (folder := _latest_step(run)) is None:
         cause = f"holds no {FOLDER} folder with a step in it" if run.exists() else "does not exist"
         raise InputError(f"{run}: {cause}")
-    try:
-        metadata = ocp.metadata(folder.resolve()).custom_metadata
-        if metadata["version"] > FORMAT_VERSION:
-            raise ValueError(f"format version {metadata['version']} needs a newer vqapc-jax")
+    with _reading(folder) as metadata:
         saved = metadata["recipe"]
         recipe = Recipe(
             FeatureConfig.from_json(saved["features"]),
@@ -90,7 +141,7 @@ def load_checkpoint(run: Path) -> Checkpoint:
         arrays = ocp.load(folder.resolve())
         tree = jax.tree.structure({"params": like.params, "optimizer": like.optimizer})
         parts = jax.tree.unflatten(tree, [arrays[name] for name in _named_arrays(like)])
-    # Orbax and TensorStore report damage with many types, bare `Exception` among them.
-    except Exception as error:
-        raise InputError(f"{folder}: cannot be read as a checkpoint: {error}") from error
-    return Checkpoint(recipe, TrainState(**parts, step=int(folder.name)), metadata.get("l1"))
+    # Version 1 has neither the seed, which the run's key then gives, nor a validation loss.
+    seed = tuple(metadata.get("seed") or ()) or None
+    state = TrainState(**parts, step=int(folder.name), seed=seed)
+    return Checkpoint(recipe, state, metadata.get("l1"), metadata.get("validation_l1"))

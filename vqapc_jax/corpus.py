@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -20,8 +19,6 @@ AUDIO_SUFFIXES = (
 )
 # libsndfile cannot read these. Passing over them would leave out speech without a word.
 _FOREIGN_SUFFIXES = (".m4a", ".aac", ".wma", ".amr")
-# How Kaldi's LibriSpeech and TIMIT recipes name a file that is read here without the command.
-_PLAIN_DECODER = re.compile(r"(?:\S*/)?(?:flac(?: -[cds]+)+|sph2pipe -f wav) +([^\s|]+) *\|")
 
 
 class Recording(NamedTuple):
@@ -105,8 +102,6 @@ def _read_scp(scp: Path) -> list[_Listed]:
                 raise InputError(f"{place}: the id {name!r} cannot name an output file")
             case [_, location] if "\0" in location:
                 raise InputError(f"{place}: the path holds a NUL character")
-            case [name, location] if decoder := _PLAIN_DECODER.fullmatch(location):
-                listed[name] = _Listed(name, Path(decoder[1]), place)
             case [_, location] if location.endswith("|"):
                 raise InputError(f"{place}: piped commands are not run; give a file's path")
             case [name, location]:

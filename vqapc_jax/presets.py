@@ -19,5 +19,7 @@ PRESETS = {
         ModelConfig(rnn_hidden_size=128, codebook_size=64, code_dim=128),
         TrainingConfig(learning_rate=2e-3, steps=800, window_frames=100),
     ),
-    "thesis": Recipe(FeatureConfig(cut_at_pauses=False), ModelConfig(), TrainingConfig()),
+    "thesis": Recipe(
+        FeatureConfig(cut_at_pauses=False), ModelConfig(), TrainingConfig(precision="bfloat16")
+    ),
 }

@@ -1,15 +1,75 @@
 """The weights of the original PyTorch VQ-APC, as a model of ours."""
 
+import warnings
 from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
 
+import jax
 import numpy as np
+from flax import nnx
 
+from vqapc_jax.errors import InputError, blaming
+from vqapc_jax.features import FeatureConfig
 from vqapc_jax.model import VQAPC, ModelConfig, with_params
+
+# Plain Kaldi energies, normalised every 10 s, as the thesis gives them to these models.
+FEATURES = FeatureConfig(cut_at_pauses=False, floored=False)
+
+# Earlier releases can be made to run code from a file even with `weights_only`.
+_OLDEST_SAFE_TORCH = "2.10"
+_INSTALL = f'pip install "torch>={_OLDEST_SAFE_TORCH}"'
+
+
+def read_torch_file(path: Path, *, residual: bool = True) -> VQAPC:
+    """Read either of PyTorch's formats. Anything but tensors is refused, so no code is run."""
+    with blaming(path):
+        try:
+            import torch
+        except ImportError:
+            raise InputError(f"a file is read as PyTorch weights, which needs {_INSTALL}") from None
+        if torch.__version__ < _OLDEST_SAFE_TORCH:
+            raise InputError(f"PyTorch {torch.__version__} cannot read it safely; {_INSTALL}")
+        try:
+            with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+                tensors = torch.load(file, map_location="cpu", weights_only=True)
+            # `DataParallel` adds the prefix.
+            weights = {
+                name.removeprefix("module."): tensor.detach().float().numpy()
+                for name, tensor in tensors.items()
+            }
+        except OSError as error:
+            raise InputError(error.strerror or "is cut short") from error
+        # The unpickler reports damage with many types, and advises loading the file unsafely.
+        except Exception as error:
+            raise InputError("is not a PyTorch state dict, which holds only tensors") from error
+        return from_state_dict(weights, residual=residual)
 
 
 def from_state_dict(weights: Mapping[str, np.ndarray], *, residual: bool = True) -> VQAPC:
     """Sizes are read from the weights, which do not record whether the model was `residual`."""
+    if any(".vq_hiddens." in name for name in weights):
+        raise InputError("the quantiser has a hidden layer (vq_hidden_size), which ours lacks")
+    try:
+        config, params = _rename(weights, residual)
+    except (KeyError, IndexError) as error:
+        missing = error if isinstance(error, KeyError) else "a quantiser"
+        raise InputError(f"the weights are not VQ-APC's: they lack {missing}") from None
+    like = nnx.to_pure_dict(nnx.state(nnx.eval_shape(lambda: VQAPC(config, rngs=nnx.Rngs(0)))))
+    for (path, expected), found in zip(
+        jax.tree.leaves_with_path(like), jax.tree.leaves(params), strict=True
+    ):
+        name = jax.tree_util.keystr(path, simple=True, separator=".")
+        if found.shape != expected.shape:
+            raise InputError(f"{name} has shape {found.shape}, and must have {expected.shape}")
+        if not np.isfinite(found).all():
+            raise InputError(f"{name} holds values that are not finite")
+    return with_params(config, params)
 
+
+def _rename(
+    weights: Mapping[str, np.ndarray], residual: bool
+) -> tuple[ModelConfig, dict[str, Any]]:
     def linear(name: str) -> dict[str, np.ndarray]:
         return {"kernel": weights[f"{name}.weight"].T, "bias": weights[f"{name}.bias"]}
 
@@ -40,4 +100,4 @@ def from_state_dict(weights: Mapping[str, np.ndarray], *, residual: bool = True)
         },
         "postnet": linear("postnet"),
     }
-    return with_params(config, params)
+    return config, params

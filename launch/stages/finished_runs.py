@@ -12,6 +12,7 @@ import numpy as np
 from launch.progress import bar
 from rl.lanes import EpisodeConfig, Job, Record
 from rl.sweep import Run, sweep
+from vqapc_jax import hosts
 from vqapc_jax.errors import InputError
 
 FORMAT_VERSION = 1
@@ -53,6 +54,8 @@ def _add_line(path: Path, line: str) -> None:
 def resumable_sweep(path: Path, runs: Sequence[Run], config: EpisodeConfig) -> Record:
     """`sweep`, with a progress bar, making only those runs that `path` does not hold."""
     jobs = [run.job() for run in runs]
+    if not hosts.is_first():
+        return sweep(jobs, config)
     keys = [_key(job, config) for job in jobs]
     lines = path.read_bytes().splitlines(keepends=True) if path.exists() else []
     kept = _read(path, lines)

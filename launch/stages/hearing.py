@@ -1,12 +1,9 @@
 """Having a listener hear every discovered segment."""
 
-import dataclasses
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 
-import platformdirs
-
+from launch.command import CommonFlags
 from launch.flags import Flags, Group
 from launch.progress import bar
 from launch.run_folder import RunFolder
@@ -17,17 +14,8 @@ from rl.listeners.reference import task_word
 from rl.task import Task
 from vqapc_jax.corpus import Recording, read_segments
 from vqapc_jax.intervals import Interval
-from vqapc_jax.settings import Config, setting
 
-
-@dataclasses.dataclass(frozen=True)
-class CacheFlags(Config):
-    cache_dir: Path | None = setting(
-        None, "Where what was heard is kept between runs. Unset, the user's cache folder."
-    )
-
-
-HEARING_GROUPS = [Group(ListenerConfig), Group(CacheFlags)]
+HEARING_GROUPS = [Group(ListenerConfig)]
 
 
 class HearingStage(Stage):
@@ -35,9 +23,7 @@ class HearingStage(Stage):
         super().__init__()
         config = flags.get(ListenerConfig)
         self._task, self._reference = task, reference
-        self._cache_dir = flags.get(CacheFlags).cache_dir or platformdirs.user_cache_path(
-            "vqapc-jax"
-        )
+        self._cache_dir = flags.get(CommonFlags).cache
         self._listener = make_listener(config, task, reference)
         with open_cache(self._cache_dir):
             pass

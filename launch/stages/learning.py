@@ -19,7 +19,7 @@ from rl.heard import Heard
 from rl.lanes import EpisodeConfig, Record
 from rl.sweep import Run, check_size
 from rl.task import DIGITS, Task
-from vqapc_jax import limits
+from vqapc_jax import hosts, limits
 from vqapc_jax.errors import InputError
 from vqapc_jax.settings import Config, setting
 
@@ -115,7 +115,8 @@ class LearningStage(Stage):
         for (action_set, variant), *record in zip(settings, *parts, strict=True):
             heard, labels = action_set.heard(first_seed), {**action_set.labels, **variant.swept}
             outcomes.append(Outcome(len(heard), sum(map(bool, heard)), labels, Record(*record)))
-        write_episodes(run.path / "episodes.csv", outcomes, seeds)
+        if hosts.is_first():
+            write_episodes(run.path / "episodes.csv", outcomes, seeds)
         run.metrics["learning"] = [outcome.metrics() for outcome in outcomes]
         return outcomes
 

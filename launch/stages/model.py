@@ -1,28 +1,34 @@
 """Reading the audio, and loading a model or training one on it."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator
+import functools
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import jax
 import numpy as np
 
+from launch.command import CommonFlags
 from launch.flags import Flags, Group, required
 from launch.progress import bar
 from launch.run_folder import RunFolder
+from launch.stages import training
 from launch.stages.stage import Stage
 from vqapc_jax import checkpoints
 from vqapc_jax.audio import check_decodes
-from vqapc_jax.checkpoints import Checkpoint
-from vqapc_jax.corpus import find_recordings, read_pieces
+from vqapc_jax.batches import long_enough
+from vqapc_jax.corpus import Recording, find_recordings, read_pieces
 from vqapc_jax.encoding import Encoded, encode_pieces
-from vqapc_jax.errors import InputError
-from vqapc_jax.features import Piece
-from vqapc_jax.model import VQAPC
+from vqapc_jax.errors import InputError, blaming
+from vqapc_jax.feature_cache import CachedPiece, cache_features
+from vqapc_jax.model import VQAPC, ModelConfig
 from vqapc_jax.presets import PRESETS, Recipe
 from vqapc_jax.settings import Config, setting
 from vqapc_jax.timebase import FRAMES_PER_SECOND
-from vqapc_jax.training import Trainer, code_usage
+from vqapc_jax.training import CodeUsage, code_usage
+from vqapc_jax.validation import hold_out, validate
+
+_USAGE_SAMPLE_S = 3600
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,21 +39,25 @@ class AudioFlags(Config):
 @dataclasses.dataclass(frozen=True)
 class CheckpointFlags(Config):
     checkpoint: Path | None = setting(
-        None, "The --out folder of a run that trained a model. Unset, one is trained on the audio."
+        None,
+        "The --out folder of a run that trained a model, or a file of the original PyTorch code. "
+        "Unset, a model is trained on the audio.",
     )
 
 
 @dataclasses.dataclass(frozen=True)
 class PresetFlags(Config):
     preset: str = setting("small", "Defaults of the flags that list presets.", choices=[*PRESETS])
-    checkpoint_every: int = setting(100, "Updates between checkpoints.", at_least=1)
+    validation_audio: Path | None = setting(
+        None, "Audio to validate on. Unset, a few pieces of --audio are held out."
+    )
 
 
 _RECIPE_GROUPS = [
     Group(type(part), presets={name: recipe[index] for name, recipe in PRESETS.items()})
     for index, part in enumerate(PRESETS["small"])
 ]
-TRAINING_GROUPS = [Group(PresetFlags), *_RECIPE_GROUPS]
+TRAINING_GROUPS = [Group(PresetFlags), Group(training.ScheduleFlags), *_RECIPE_GROUPS]
 
 
 def _recipe(flags: Flags, preset: Recipe) -> Recipe:
@@ -61,31 +71,46 @@ def _recipe(flags: Flags, preset: Recipe) -> Recipe:
     )
 
 
+def _load(flags: Flags, path: Path) -> checkpoints.Checkpoint:
+    # A PyTorch file holds only weights, which do not show this.
+    allowed = ["rnn_residual"] * path.is_file()
+    given = [name for group in TRAINING_GROUPS for name in flags.given(group.config)]
+    if idle := [name for name in given if name not in allowed]:
+        raise InputError(f"--{idle[0]} has no effect with --checkpoint, which trains nothing")
+    return checkpoints.load_checkpoint(path, residual=flags.get(ModelConfig).rnn_residual)
+
+
+def _by_name(recordings: Sequence[Recording]) -> dict[str, Path]:
+    return {recording.name: recording.path for recording in recordings}
+
+
 class ModelStage(Stage):
     def __init__(
         self, flags: Flags, checkpoint: Path | None = None, default_audio: Path | None = None
     ) -> None:
         super().__init__()
-        self._options = flags.get(PresetFlags)
-        self.recipe = _recipe(flags, PRESETS[self._options.preset])
+        options = flags.get(PresetFlags)
+        self._schedule, self._cache = (
+            flags.get(training.ScheduleFlags),
+            flags.get(CommonFlags).cache,
+        )
+        self.recipe = _recipe(flags, PRESETS[options.preset])
         self.source = required(flags.get(AudioFlags).audio or default_audio, "audio")
         self.recordings = find_recordings(self.source)
-        self._loaded: Checkpoint | None = None
-        self._pieces: list[Piece] | None = None
-        files = {}
-        if checkpoint:
-            if idle := [name for group in TRAINING_GROUPS for name in flags.given(group.config)]:
-                raise InputError(
-                    f"--{idle[0]} has no effect with --checkpoint, which trains nothing"
-                )
-            self._loaded = checkpoints.load_checkpoint(checkpoint)
+        self._loaded = _load(flags, checkpoint) if checkpoint else None
+        self._validation_source = held = options.validation_audio
+        self._validation = find_recordings(held) if held else []
+        if self._loaded:
             self.recipe = self._loaded.recipe
-            files = checkpoints.latest_files(checkpoint)
             self.checks = [lambda: check_decodes(each.path for each in self.recordings)]
         else:
-            self.outputs = [checkpoints.FOLDER]
-            self.checks = [self._utterances]
-        self.inputs = {"audio": {r.name: r.path for r in self.recordings}, "checkpoint": files}
+            self.outputs = training.OUTPUTS
+            self.checks = [lambda: self._data]
+        self.inputs = {
+            "audio": _by_name(self.recordings),
+            "validation_audio": _by_name(self._validation),
+            "checkpoint": checkpoints.latest_files(checkpoint) if checkpoint else {},
+        }
         self.settings = {
             "audio": AudioFlags(self.source),
             "checkpoint": CheckpointFlags(checkpoint),
@@ -96,65 +121,58 @@ class ModelStage(Stage):
     def duration_s(self) -> float:
         return sum(recording.duration_s for recording in self.recordings)
 
-    def _read(self, title: str) -> Iterator[Piece]:
-        pieces: Iterable[Piece] = self._pieces or read_pieces(self.recordings, self.recipe.features)
-        with bar(
-            title, round(self.duration_s * FRAMES_PER_SECOND), "frame", unit_scale=True
-        ) as progress:
-            for piece in pieces:
-                yield piece
-                progress.update(len(piece.log_mel))
-
-    def _utterances(self) -> list[np.ndarray]:
-        self._pieces = self._pieces or list(self._read("Reading"))
-        frames = self.recipe.training.n_future + 1
-        if all(len(piece.features) < frames for piece in self._pieces):
-            raise InputError(
-                f"{self.source}: too little audio to train on: no recording has {frames} frames"
+    def _cached(self, source: Path, recordings: Sequence[Recording]) -> list[CachedPiece]:
+        with bar("Reading", len(recordings), "file") as progress:
+            pieces = cache_features(
+                recordings,
+                self.recipe.features,
+                self._cache,
+                start=len(recordings) * jax.process_index() // jax.process_count(),
+                on_recording=lambda _: progress.update(),
             )
-        return [piece.features for piece in self._pieces]
+        with blaming(source):
+            long_enough(pieces, self.recipe.training.n_future)
+        return pieces
+
+    @functools.cached_property
+    def _pieces(self) -> list[CachedPiece]:
+        return self._cached(self.source, self.recordings)
+
+    @functools.cached_property
+    def _data(self) -> training.Data:
+        if self._validation_source:
+            held = self._cached(self._validation_source, self._validation)
+            return training.Data(self._pieces, held)
+        return training.Data(*hold_out(long_enough(self._pieces, self.recipe.training.n_future)))
 
     def model(self, run: RunFolder, seed: int) -> VQAPC:
         """Training goes on from the last checkpoint in the run's folder."""
         if self._loaded:
             return self._loaded.model
         with run.timed("training"):
-            saved = (
-                checkpoints.load_checkpoint(run.path)
-                if checkpoints.latest_files(run.path)
-                else None
-            )
-            trainer = Trainer(
-                self._utterances(),
-                self.recipe.model,
-                self.recipe.training,
-                jax.random.key(seed),
-                state=saved.state if saved else None,
-            )
-            l1 = saved.l1 if saved else None
-            every = self._options.checkpoint_every
-            with bar("Training", trainer.total_steps, "step", initial=trainer.step) as progress:
-                while trainer.step < trainer.total_steps:
-                    for report in trainer.run(until=(trainer.step // every + 1) * every):
-                        progress.set_postfix(
-                            l1=report.l1, perplexity=report.perplexity, refresh=False
-                        )
-                        progress.update()
-                        l1 = report.l1
-                    checkpoints.save_checkpoint(
-                        run.path, Checkpoint(self.recipe, trainer.state, l1)
-                    )
-        run.metrics |= {"training_l1": l1, "training_steps": trainer.step}
-        return Checkpoint(self.recipe, trainer.state).model
+            return training.train(run, self.recipe, self._schedule, self._data, seed).model
 
     def encode(self, run: RunFolder, model: VQAPC) -> Iterator[Encoded]:
         """Once the last piece is taken, the use of the codebook is in the run's metrics."""
         counts = np.zeros(model.config.codebook_size, int)
-        for encoded in encode_pieces(model, self._read("Encoding")):
-            counts += np.bincount(encoded.codes, minlength=len(counts))
-            yield encoded
-        run.metrics |= {"audio_s": self.duration_s, "codebook_size": len(counts)}
-        run.metrics |= code_usage(counts)._asdict()
+        frames = round(self.duration_s * FRAMES_PER_SECOND)
+        with bar("Encoding", frames, "frame", unit_scale=True) as progress:
+            for encoded in encode_pieces(model, read_pieces(self.recordings, self.recipe.features)):
+                counts += np.bincount(encoded.codes, minlength=len(counts))
+                yield encoded
+                progress.update(len(encoded.codes))
+        self._record(run, code_usage(counts))
+
+    def measure_codes(self, run: RunFolder, model: VQAPC) -> None:
+        """The same metrics from the training audio, or from about an hour of it."""
+        usable = long_enough(self._pieces, n_future := self.recipe.training.n_future)
+        stride = max(round(self.duration_s / _USAGE_SAMPLE_S), 1)
+        measured = validate(model, usable[::stride], n_future)
+        self._record(run, CodeUsage(measured.codes_used, measured.perplexity))
+
+    def _record(self, run: RunFolder, usage: CodeUsage) -> None:
+        sizes = {"audio_s": self.duration_s, "codebook_size": self.recipe.model.codebook_size}
+        run.metrics |= sizes | usage._asdict()
 
 
 def summary(run: RunFolder) -> str:

@@ -1,0 +1,106 @@
+"""Normalised features on disk, a file for each recording, found by the hash of its content."""
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from vqapc_jax.corpus import Recording, read_pieces
+from vqapc_jax.errors import InputError
+from vqapc_jax.features import FeatureConfig, Piece
+from vqapc_jax.files import atomic_path, digest, map_files
+from vqapc_jax.log_mel import MEL_BINS
+
+FORMAT_VERSION = 1
+
+_VALUE, _COUNT = np.dtype("<f4"), np.dtype("<i8")
+_FRAME_BYTES = MEL_BINS * _VALUE.itemsize
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class CachedPiece:
+    """Rows are read when sliced. A memory map would count all that was ever read as ours."""
+
+    path: Path
+    first: int
+    frames: int
+
+    def __len__(self) -> int:
+        return self.frames
+
+    def __getitem__(self, frames: slice) -> np.ndarray:
+        start, stop, _ = frames.indices(self.frames)
+        with self.path.open("rb", buffering=0) as file:
+            file.seek((self.first + start) * _FRAME_BYTES)
+            content = file.read((stop - start) * _FRAME_BYTES)
+        if len(content) != (stop - start) * _FRAME_BYTES:
+            raise InputError(f"{self.path}: was cut short while in use; run the command again")
+        return np.frombuffer(content, _VALUE).reshape(-1, MEL_BINS)
+
+
+def cache_features(
+    recordings: Sequence[Recording],
+    config: FeatureConfig,
+    cache_dir: Path,
+    *,
+    start: int = 0,
+    on_recording: Callable[[Recording], object] = lambda recording: None,
+) -> list[CachedPiece]:
+    """The pieces of all recordings, in order, computing those that the cache lacks.
+
+    One error names all files that cannot be read. Processes that share a cache divide the work
+    when each has its own `start`, the index of the recording that it begins with.
+    """
+    settings = hashlib.sha256(json.dumps(dataclasses.asdict(config)).encode()).hexdigest()[:16]
+    folder = cache_dir / f"features-v{FORMAT_VERSION}" / settings
+
+    def cached(recording: Recording) -> list[CachedPiece]:
+        content = digest(recording.path)
+        path = folder / content[:2] / content
+        if (pieces := _read_index(path)) is None:
+            pieces = _write(path, read_pieces([recording], config))
+        on_recording(recording)
+        return pieces
+
+    folder.mkdir(parents=True, exist_ok=True)
+    found = map_files(cached, [*recordings[start:], *recordings[:start]])
+    first = len(found) - start
+    return [piece for pieces in found[first:] + found[:first] for piece in pieces]
+
+
+def _pieces(path: Path, lengths: Sequence[int]) -> list[CachedPiece]:
+    firsts = np.cumsum([0, *lengths]).tolist()
+    return [CachedPiece(path, *span) for span in zip(firsts, lengths, strict=False)]
+
+
+def _write(path: Path, pieces: Iterable[Piece]) -> list[CachedPiece]:
+    """The frames, then each piece's length, then the number of pieces."""
+    lengths = []
+    try:
+        with atomic_path(path) as scratch, scratch.open("wb") as file:
+            for piece in pieces:
+                file.write(piece.features.astype(_VALUE).tobytes())
+                lengths.append(len(piece.log_mel))
+            file.write(np.array([*lengths, len(lengths)], _COUNT).tobytes())
+    except InputError as error:
+        # A full disk is no fault of this recording, and would be met again for every other.
+        if str(error).startswith(str(path)) and isinstance(cause := error.__cause__, OSError):
+            raise OSError(cause.errno, cause.strerror, str(path.parents[3])) from error
+        raise
+    return _pieces(path, lengths)
+
+
+def _read_index(path: Path) -> list[CachedPiece] | None:
+    """None when the file is missing, or is not as long as it says."""
+    size = path.stat().st_size if path.exists() else 0
+    if size < _COUNT.itemsize:
+        return None
+    count = int(np.fromfile(path, _COUNT, offset=size - _COUNT.itemsize)[0])
+    frames_end = size - (count + 1) * _COUNT.itemsize
+    if count < 0 or frames_end < 0:
+        return None
+    lengths = np.fromfile(path, _COUNT, count, offset=frames_end).tolist()
+    return _pieces(path, lengths) if sum(lengths) * _FRAME_BYTES == frames_end else None

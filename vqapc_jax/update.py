@@ -1,0 +1,113 @@
+"""The compiled program of training: gradient steps, written once against an axis of devices."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array
+
+from vqapc_jax import devices
+from vqapc_jax.errors import InputError
+from vqapc_jax.loss import LossTerms, loss_terms
+from vqapc_jax.model import ModelConfig, with_params
+from vqapc_jax.settings import Config, setting
+
+
+@dataclasses.dataclass(frozen=True)
+class TrainingConfig(Config):
+    """The defaults are those of the thesis's Table 2, where it gives one."""
+
+    optimizer: str = setting("adam", "Optax optimiser.", choices=("adam", "adadelta", "sgd"))
+    batch_size: int = setting(
+        32, "Windows in a batch, over all devices.", at_least=1, at_most=2**16
+    )
+    learning_rate: float = setting(1e-4, "Learning rate.", above=0, at_most=10**6)
+    epochs: int = setting(
+        2000, "Passes over the audio, unless steps is set.", at_least=1, at_most=10**9
+    )
+    steps: int | None = setting(
+        None, "Number of updates, in place of epochs.", at_least=1, at_most=10**9
+    )
+    n_future: int = setting(5, "How many frames ahead the model predicts.", at_least=1)
+    window_frames: int = setting(
+        200, "Most frames in a training window.", at_least=2, at_most=10**5
+    )
+    clip_norm: float = setting(1.0, "Largest global norm of the gradient.", above=0, at_most=10**9)
+    diversity_weight: float = setting(
+        0.1,
+        "Weight of the term that keeps the codebook in use. The thesis has none.",
+        at_least=0,
+        at_most=10**6,
+    )
+    precision: str = setting(
+        "float32",
+        "Of the factors in the GRUs' products. Sums, states and weights stay float32.",
+        choices=("float32", "bfloat16"),
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.window_frames <= self.n_future:
+            raise InputError(f"window_frames must be above n_future, which is {self.n_future}")
+
+
+class Measured(NamedTuple):
+    l1: Any
+    code_counts: Any
+    frames: Any
+    finite: Any
+
+
+def optimizer(config: TrainingConfig) -> optax.GradientTransformation:
+    rule = getattr(optax, config.optimizer)(config.learning_rate)
+    return optax.chain(optax.clip_by_global_norm(config.clip_norm), rule)
+
+
+def parallel_updates(model: ModelConfig, config: TrainingConfig) -> Callable[..., Any]:
+    """A function of `(params, optimiser state)`, a stack of batches and how many of them to use.
+
+    Each argument has a leading axis of devices. It gives the new pair, and each step `Measured`.
+    """
+    return _parallel_updates(model, dataclasses.replace(config, steps=None, epochs=1))
+
+
+@functools.lru_cache(maxsize=8)
+def _parallel_updates(model: ModelConfig, config: TrainingConfig) -> Callable[..., Any]:
+    def updates(replica: Any, batches: Any, count: Array) -> tuple[Any, Measured]:
+        def step(index: Array, carry: tuple[Any, Measured]) -> tuple[Any, Measured]:
+            batch = jax.tree.map(lambda stack: stack[index], batches)
+            replica, latest = _update(model, config, carry[0], batch)
+            return replica, jax.tree.map(lambda all, one: all.at[index].set(one), carry[1], latest)
+
+        zeros = jnp.zeros(len(batches.lengths))
+        counts = jnp.zeros((len(zeros), model.codebook_size), int)
+        blank = Measured(zeros, counts, zeros.astype(int), zeros.astype(bool))
+        return jax.lax.fori_loop(0, count, step, (replica, blank))
+
+    return devices.parallel(updates, donate_first=True)
+
+
+def _update(
+    model: ModelConfig, config: TrainingConfig, replica: tuple[Any, Any], batch: Any
+) -> tuple[Any, Measured]:
+    params, optimizer_state = replica
+
+    def objective(params: dict[Any, Any]) -> tuple[Array, LossTerms]:
+        keys = jax.random.wrap_key_data(batch.seeds, impl="threefry2x32")
+        outputs = with_params(model, params)(batch.features, keys=keys, precision=config.precision)
+        terms = loss_terms(outputs, batch.features, batch.lengths, config.n_future, devices.AXIS)
+        return terms.l1 + config.diversity_weight * terms.diversity, terms
+
+    gradient, terms = jax.grad(objective, has_aux=True)(params)
+    # Each device differentiates the whole loss, so its share comes multiplied by their number.
+    gradient = jax.lax.pmean(gradient, devices.AXIS)
+    updates, optimizer_state = optimizer(config).update(gradient, optimizer_state, params)
+    # A finite loss with an infinite gradient would leave weights that are not worth saving.
+    finite = jnp.isfinite(terms.l1 + optax.tree.norm(gradient))
+    frames = jax.lax.psum(batch.lengths.sum(), devices.AXIS)
+    measured = Measured(terms.l1, terms.code_counts, frames, finite)
+    return (optax.apply_updates(params, updates), optimizer_state), measured
