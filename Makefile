@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: benchmark demo test lint
 
 demo: $(VENV)/installed
 	$(BIN)/vqapc acquire --out=runs/demo
 
 test: $(VENV)/installed-dev
 	$(BIN)/pytest -q -n 2 --dist loadgroup
+
+benchmark: $(VENV)/installed-dev
+	$(BIN)/python -m benchmarks
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

@@ -36,47 +36,32 @@ def play(environment, config, draws):
 
 def test_actions_and_updates_equal_a_plain_pytorch_dqn():
     torch = pytest.importorskip("torch")
+    from benchmarks.baselines.dqn import TorchDQN
+
     environment = make_environment("standard", SHORT, ["a", "", "b", "c", "a"])
     config = DQNConfig(batch_size=8, replay_size=20, eps_decay=30.0)
     draws = np.random.default_rng(0).random((60, DRAWS), np.float32)
-    observations, replay, endings = torch.tensor(environment.observations), {}, 0
+    theirs, endings = TorchDQN(environment, config), 0
 
-    def network(params):
+    def weights(params):
         layers = jax.tree.leaves(nnx.state(ThesisTrunk(3, rngs=nnx.Rngs(0))))
         flat = np.split(np.array(params.trunk), np.cumsum([layer.size for layer in layers])[:-1])
         arrays = [part.reshape(layer.shape).T for part, layer in zip(flat, layers, strict=True)]
         arrays += [np.array(params.head[:, -1]), np.array(params.head[:, :-1])]
-        return [torch.tensor(array, requires_grad=True) for array in arrays]
-
-    def q(weights, x):
-        for index in range(0, 8, 2):
-            x = torch.nn.functional.linear(
-                x.relu() if index else x, weights[index + 1], weights[index]
-            )
-        return x
+        names = [f"{layer}.{part}" for layer in range(0, 8, 2) for part in ("bias", "weight")]
+        return dict(zip(names, map(torch.tensor, arrays), strict=True))
 
     for count, (_, before, after, seen) in enumerate(play(environment, config, draws)):
         if not count:
-            policy, target = network(before.params), network(before.params)
-            adam = torch.optim.Adam(policy, lr=0.01)
-        explore = draws[count, 0] < 0.05 + 0.85 * np.exp(-count / 30)
-        assert seen[1] == (
-            int(draws[count, 1] * 5) if explore else q(policy, observations[seen[0]]).argmax()
-        )
-        replay[count % 20], endings = seen, endings + seen[-1]
-        if len(replay) >= 8:
-            batch = [replay[i] for i in after.places(jnp.asarray(draws[count, 2:]), 8).tolist()]
-            state, action, following, reward, done = map(torch.tensor, zip(*batch, strict=True))
-            wanted = (
-                reward + 0.5 * q(target, observations[following]).max(1).values.detach() * ~done
-            )
-            adam.zero_grad()
-            torch.nn.functional.smooth_l1_loss(
-                q(policy, observations[state])[range(8), action], wanted
-            ).backward()
-            torch.nn.utils.clip_grad_value_(policy, 1)
-            adam.step()
-        torch.testing.assert_close(network(after.params), policy, atol=2e-4, rtol=0)
+            for network in (theirs.policy, theirs.target):
+                network.load_state_dict(weights(before.params))
+        state, action, *result = seen
+        assert theirs.act(state, draws[count]) == action
+        assert list(theirs.take(state, action)) == result
+        if theirs.steps >= 8:
+            theirs.learn(np.array(after.places(jnp.asarray(draws[count, 2:]), 8)))
+        expected, endings = dict(theirs.policy.state_dict()), endings + result[-1]
+        torch.testing.assert_close(weights(after.params), expected, atol=2e-4, rtol=0)
     assert endings
 
 

@@ -1,6 +1,8 @@
+import jax
 import numpy as np
 import pytest
 
+from benchmarks.baselines import log_mel as libraries
 from vqapc_jax.errors import InputError
 from vqapc_jax.features import FeatureConfig, stream_pieces
 from vqapc_jax.log_mel import log_mel
@@ -8,21 +10,15 @@ from vqapc_jax.voicing import voicing
 
 
 def kaldi(samples):
-    knf = pytest.importorskip("kaldi_native_fbank")
-    options = knf.FbankOptions()
-    options.frame_opts.dither, options.frame_opts.window_type = 0, "hamming"
-    options.mel_opts.num_bins = 80
-    bank = knf.OnlineFbank(options)
-    bank.accept_waveform(16000, samples.tolist())
-    bank.input_finished()
-    return np.reshape([bank.get_frame(i) for i in range(bank.num_frames_ready)], (-1, 80))
+    pytest.importorskip("kaldi_native_fbank")
+    return libraries.kaldi(samples)
 
 
 def noise(samples):
     return np.random.default_rng(samples).uniform(-0.5, 0.5, samples).astype(np.float32)
 
 
-@pytest.mark.parametrize("samples", [0, 399, 400, 559, 560, 16001])
+@pytest.mark.parametrize("samples", [0, 399, 400, 559, 560, 82160, 82320, 200001])
 def test_log_mel_equals_kaldi_on_noise(samples):
     np.testing.assert_allclose(log_mel(noise(samples)), kaldi(noise(samples)), atol=1e-3)
 
@@ -39,10 +35,29 @@ def test_log_mel_equals_kaldi_on_speech(data, name):
     np.testing.assert_allclose(ours, theirs, atol=5e-3)
 
 
-@pytest.mark.parametrize("samples", [np.zeros((800, 2)), np.zeros(800, np.int16)])
-def test_log_mel_refuses_stereo_and_integers(samples, unchecked_shapes):
+@pytest.mark.parametrize("samples", [np.zeros((800, 2)), np.zeros(800, np.int16), [0.0] * 800])
+def test_stereo_integers_and_lists_are_refused(samples, unchecked_shapes):
     with pytest.raises(InputError, match="one-dimensional float"):
         log_mel(samples)
+    with pytest.raises(InputError, match="one-dimensional float"):
+        next(stream_pieces("a", [samples], FeatureConfig()))
+
+
+def test_samples_that_are_not_finite_are_refused():
+    with pytest.raises(InputError, match="finite"):
+        next(stream_pieces("a", [np.full(800, np.nan)], FeatureConfig()))
+
+
+def test_log_mel_can_be_traced_and_new_lengths_compile_nothing(compilations):
+    np.testing.assert_allclose(jax.jit(log_mel)(noise(900)), log_mel(noise(900)), atol=1e-4)
+    list(stream_pieces("a", [noise(900)], FeatureConfig()))
+    compilations.clear()
+    for length in range(1000, 200_000, 37_000):
+        log_mel(noise(length))
+        list(stream_pieces("a", [noise(length)], FeatureConfig()))
+    assert not compilations
+    log_mel(jax.device_put(noise(901)))
+    assert compilations
 
 
 @pytest.mark.parametrize("blocks", [1, 7, 200])

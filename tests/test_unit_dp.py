@@ -5,6 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from benchmarks.baselines.unit_dp import quadratic
 from segmentation.unit_dp import segment_units
 
 
@@ -15,15 +16,6 @@ def brute_force(costs, penalty, shortest, longest):
         if all(shortest <= len(part) <= longest for part in parts):
             best = min(best, sum(part.sum(axis=0).min() + penalty for part in parts))
     return best
-
-
-def quadratic(costs, penalty, shortest, longest):
-    sums, best = np.cumsum(np.pad(costs, ((1, 0), (0, 0))), axis=0, dtype=float), [0.0]
-    for end in range(1, len(costs) + 1):
-        starts = np.arange(max(0, end - longest), end - shortest + 1)
-        totals = [best[start] for start in starts] + (sums[end] - sums[starts]).min(axis=1)
-        best.append(totals.min(initial=np.inf) + penalty)
-    return best[-1]
 
 
 def path_cost(units, costs, penalty, shortest, longest):
@@ -70,7 +62,7 @@ def test_long_inputs_with_large_costs_stay_exact(shortest, longest):
     costs = (1e4 + rng.normal(size=(20_000 if longest else 1500, 6))).astype(np.float32)
     units = segment_units(costs, len(costs), 3.0, min_frames=shortest, max_frames=longest)
     problem = costs, 3.0, shortest, longest or len(costs)
-    assert path_cost(units, *problem) == pytest.approx(quadratic(*problem), abs=0.01)
+    assert path_cost(units, *problem) == pytest.approx(quadratic(*problem)[0], abs=0.01)
 
 
 def test_it_runs_under_the_users_jit_and_vmap():

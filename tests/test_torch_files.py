@@ -1,0 +1,98 @@
+"""`--checkpoint` with files of the original PyTorch code."""
+
+import pickle
+import sys
+
+import numpy as np
+import pytest
+import soundfile
+from test_commands import vqapc
+
+from benchmarks.baselines.log_mel import kaldi
+from vqapc_jax.checkpoints import load_checkpoint
+from vqapc_jax.errors import InputError
+from vqapc_jax.model import ModelConfig
+
+torch = pytest.importorskip("torch")
+
+
+@pytest.fixture
+def original():
+    torch.manual_seed(0)
+    from benchmarks.baselines.vqapc import TorchVQAPC
+
+    return TorchVQAPC(ModelConfig(2, 12, codebook_size=5, code_dim=12))
+
+
+@pytest.mark.parametrize("name", ["tiny.model", "tiny_zip.model"])
+def test_both_formats_give_the_original_codes_outputs(data, name):
+    model = load_checkpoint(data / "torch_checkpoint" / name).model
+    expected = np.load(data / "torch_checkpoint/expected.npz")
+    outputs = model(expected["frames"])
+    real = np.arange(60) < expected["lengths"][:, None]
+    np.testing.assert_allclose(outputs.predicted[real], expected["predicted"][real], atol=1e-4)
+    np.testing.assert_allclose(outputs.logits[0][real], expected["logits"][real], atol=1e-4)
+    np.testing.assert_allclose(
+        np.stack(outputs.hidden)[:, real], expected["hidden"][:, real], atol=1e-4
+    )
+
+
+@pytest.mark.parametrize("residual", [True, False])
+def test_encode_equals_kaldi_and_pytorch_on_each_ten_seconds(tmp_path, original, residual):
+    weights = {f"module.{name}": tensor for name, tensor in original.state_dict().items()}
+    torch.save(weights, tmp_path / "a.model", _use_new_zipfile_serialization=residual)
+    samples = np.random.default_rng(0).integers(-9000, 9000, 13 * 16000).astype(np.int16)
+    samples[20_000:30_000] = 0  # where a floor under the energies would show
+    soundfile.write(tmp_path / "a.wav", samples, 16000)
+    flags = {"audio": tmp_path / "a.wav", "checkpoint": tmp_path / "a.model", "out": tmp_path / "o"}
+    assert vqapc("encode", **flags, rnn_residual=residual) == 0
+
+    frames = kaldi(samples.astype(np.float32))
+    expected = []
+    for piece in np.split(frames, [1000]):
+        first = original.rnn_layers[0](torch.tensor((piece - piece.mean(0)) / piece.std(0)))[0]
+        expected.append((original.rnn_layers[1](first)[0] + residual * first).detach().numpy())
+    found = np.load(tmp_path / "o/a.npz")["hidden"]
+    np.testing.assert_allclose(found, np.concatenate(expected), atol=1e-3)
+
+
+@pytest.mark.parametrize("zipped", [True, False, None])
+def test_code_in_a_file_is_not_run(tmp_path, zipped):
+    class Touch:
+        def __reduce__(self):
+            return open, (str(tmp_path / "touched"), "w")
+
+    if zipped is None:
+        (tmp_path / "a.model").write_bytes(pickle.dumps(Touch()))
+    else:
+        torch.save({"a": Touch()}, tmp_path / "a.model", _use_new_zipfile_serialization=zipped)
+    with pytest.raises(InputError, match=r"a\.model: is not a PyTorch state dict"):
+        load_checkpoint(tmp_path / "a.model")
+    assert not (tmp_path / "touched").exists()
+
+
+@pytest.mark.parametrize(
+    "name, value, message",
+    [
+        ("postnet.bias", None, "lack 'postnet.bias'"),
+        ("vq_layers.1.vq_logits.weight", None, "lack a quantiser"),
+        ("rnn_layers.0.weight_ih_l0", np.zeros((36, 40)), r"\(40, 36\), and must have \(80, 36\)"),
+        ("postnet.bias", np.full(80, np.nan), "not finite"),
+        ("vq_layers.1.vq_hiddens.weight", np.zeros((12, 12)), "hidden layer"),
+    ],
+)
+def test_weights_of_another_model_are_refused(tmp_path, original, name, value, message):
+    weights = original.state_dict() | {name: value if value is None else torch.tensor(value)}
+    torch.save({k: v for k, v in weights.items() if v is not None}, tmp_path / "a.model")
+    with pytest.raises(InputError, match=rf"a\.model: .*{message}"):
+        load_checkpoint(tmp_path / "a.model")
+
+
+def test_without_a_safe_pytorch_the_error_says_what_to_install(tmp_path, monkeypatch):
+    (tmp_path / "a.model").touch()
+    monkeypatch.setattr(torch, "__version__", type(torch.__version__)("2.9.1"))
+    with pytest.raises(InputError, match="cannot read it safely; pip install"):
+        load_checkpoint(tmp_path / "a.model")
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(InputError, match="needs pip install"):
+        load_checkpoint(tmp_path / "a.model")
