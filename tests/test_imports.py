@@ -1,4 +1,5 @@
 import ast
+import importlib.util
 import subprocess
 import sys
 from pathlib import Path
@@ -11,16 +12,31 @@ FORBIDDEN = {
     "segmentation": {"rl", "launch"},
     "rl": {"segmentation", "launch"},
 }
-NEED_MORE_THAN_JAX = ("vqapc_jax.audio", "vqapc_jax.corpus", "rl.listeners")
+NEED_MORE_THAN_JAX = (
+    "vqapc_jax.audio",
+    "vqapc_jax.corpus",
+    "vqapc_jax.feature_cache",
+    "rl.listeners",
+)
 
 
 @pytest.mark.parametrize("package", FORBIDDEN)
 def test_imports_run_one_way(package):
-    for path in (ROOT / package).rglob("*.py"):
+    for path in [*(ROOT / package).rglob("*.py"), ROOT / package / "__init__.pyi"]:
         nodes = list(ast.walk(ast.parse(path.read_text())))
         names = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
         names += [a.name for node in nodes if isinstance(node, ast.Import) for a in node.names]
         assert not {name.split(".")[0] for name in names} & FORBIDDEN[package], path
+
+
+@pytest.mark.parametrize("package", FORBIDDEN)
+def test_every_exported_name_is_documented_and_hides_no_module(package):
+    module, page = importlib.import_module(package), (ROOT / "docs/api.md").read_text()
+    stub = ast.parse((ROOT / package / "__init__.pyi").read_text())
+    assert sorted(ast.literal_eval(stub.body[-1].value)) == module.__all__
+    for name in module.__all__:
+        assert f"`{name}" in page and not importlib.util.find_spec(f"{package}.{name}")
+        assert getattr(module, name) is not None
 
 
 def test_numerical_modules_import_on_a_bare_host_and_start_nothing():
@@ -36,6 +52,8 @@ from jax._src import xla_bridge
 before = dict(jax.config.values)
 for name in {[name for name in modules if not name.startswith(NEED_MORE_THAN_JAX)]}:
     importlib.import_module(name)
+for package in {list(FORBIDDEN)}:
+    exec(f"from {{package}} import *")
 absent = "soundfile soxr librosa matplotlib pocketsphinx speech_recognition torch".split()
 assert not set(absent) & set(sys.modules)
 assert not xla_bridge.backends_are_initialized()

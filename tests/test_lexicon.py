@@ -203,3 +203,19 @@ def test_scores_on_real_speech(data, name, least):
         read_wrd(path.with_suffix(".wrd")), find_lexicon(pieces, config, KEY).words
     )
     assert all(scores[measure] >= bound for measure, bound in least.items()), scores
+
+
+def test_find_words_takes_any_rate_and_refuses_other_arrays():
+    soxr = pytest.importorskip("soxr")
+    from launch.acquire import DEMO
+    from segmentation import find_words, read_wrd, score_words
+    from vqapc_jax import InputError
+    from vqapc_jax.audio import read_audio
+
+    samples = soxr.resample(read_audio(DEMO)[: 20 * 16000], 16000, 44100)
+    truth = [word for word in read_wrd(DEMO.with_suffix(".wrd")) if word.end_s < 20]
+    words = find_words(samples, 44100, LexiconConfig(embedding_rounds=0), name=DEMO.stem)
+    assert score_words(truth, words)["whole_word_f"] > 0.9
+    for bad in ((samples[:, None], 44100), (samples.astype(np.int16), 44100), (samples, 44)):
+        with pytest.raises(InputError, match="sample"):
+            find_words(*bad)
