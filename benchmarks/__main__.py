@@ -44,7 +44,8 @@ def main() -> None:
 
     def chosen(interface: str, names: Any) -> Iterator[str]:
         for name in names if options.interface in ("both", interface) else ():
-            if any(word.lower() in name.lower() for word in options.words or [""]):
+            named = any(word.lower() in name.lower() for word in options.words)
+            if named or not (options.words or getattr(names[name], "only_by_name", False)):
                 print(f"{interface}: {name}", file=sys.stderr)
                 yield name
 

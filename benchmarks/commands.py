@@ -21,6 +21,7 @@ class Timed(NamedTuple):
     size_unit: str
     sizes: tuple[int, ...]
     arguments: Callable[[Path, int], list[str]]  # writes the input into the folder
+    only_by_name: bool = False  # for one that needs gigabytes of disk
 
 
 def _speech(folder: Path, seconds: int) -> list[str]:
@@ -42,13 +43,23 @@ def _checkpoint(folder: Path) -> list[str]:
     return [f"--checkpoint={folder / 'model'}"]
 
 
-def _durations(folder: Path, files: int) -> list[str]:
+def _files(folder: Path, files: int, longest_s: int) -> str:
+    """Noise, in files that all have different lengths."""
     import soundfile
 
-    (folder / f"files_{files}").mkdir()
-    for index, length in enumerate(np.linspace(1600, 96000, files).astype(int)):
-        soundfile.write(folder / f"files_{files}/{index}.wav", inputs.noise(length) / 8, 16000)
-    return ["encode", f"--audio={folder}/files_{files}", *_checkpoint(folder)]
+    corpus = folder / f"{files} files up to {longest_s} s"
+    corpus.mkdir(exist_ok=True)
+    for index, length in enumerate(np.linspace(1280, 16000 * longest_s, files).astype(int)):
+        soundfile.write(corpus / f"{index}.wav", inputs.noise(length) / 8, 16000)
+    return f"--audio={corpus}"
+
+
+def _durations(folder: Path, files: int) -> list[str]:
+    return ["encode", _files(folder, files, 6), *_checkpoint(folder)]
+
+
+def _corpus(folder: Path, hours: int) -> list[str]:
+    return ["train", _files(folder, 300 * hours, 24), "--steps=600"]
 
 
 def _text(folder: Path, lines: int) -> list[str]:
@@ -101,6 +112,7 @@ COMMANDS = {
     "--help": Timed("", (1,), lambda folder, size: ["--help"]),
     "acquire --help": Timed("", (1,), lambda folder, size: ["acquire", "--help"]),
     "train --steps=100": Timed("s", _AUDIO, _on_speech("train", "--steps=100", trained=False)),
+    "train on a corpus": Timed("h", (1, 3, 30), _corpus, only_by_name=True),
     "encode": Timed("s", _AUDIO, _on_speech("encode")),
     "encode, every duration different": Timed("files", (10, 100, 1000), _durations),
     "segment": Timed("s", _AUDIO, _on_speech("segment")),

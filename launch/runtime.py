@@ -19,6 +19,11 @@ def keep_compiled_programs(cache: Path) -> None:
     if "JAX_COMPILATION_CACHE_DIR" in os.environ:
         return
     folder, show = cache / "compiled", warnings.showwarning
+    try:
+        cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.mkdir(mode=0o700, exist_ok=True)
+    except OSError:
+        return  # A read-only home need not stop a command that keeps nothing else there.
 
     def start_afresh(message: Any, *details: Any, **more: Any) -> None:
         if "persistent compilation cache" not in str(message):

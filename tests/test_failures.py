@@ -82,3 +82,20 @@ def test_a_checkpoint_that_cannot_be_written_gets_one_line(tmp_path):
     assert result.stderr == (
         f"vqapc train: {tmp_path}/run/checkpoints: cannot be written: File too large\n"
     )
+
+
+def test_compiled_programs_are_kept_and_a_damaged_one_is_replaced_in_silence(tmp_path):
+    script = f"""
+import jax, pathlib
+from launch.runtime import keep_compiled_programs
+keep_compiled_programs(pathlib.Path({str(tmp_path)!r}))
+jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+jax.monitoring.register_event_listener(lambda event, **_: event.endswith("hits") and print("hit"))
+print(jax.jit(lambda x: x + 1)(1))
+"""
+    assert python("-c", script).stdout == "2\n"
+    (entry,) = tmp_path.glob("compiled/*-cache")
+    os.truncate(entry, 20)
+    damaged = python("-c", script)
+    assert (damaged.stdout, damaged.stderr) == ("2\n", "")
+    assert python("-c", script).stdout == "hit\n2\n"

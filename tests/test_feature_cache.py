@@ -52,6 +52,7 @@ def test_features_are_computed_once_wherever_the_audio_moves(corpus, computed):
     assert sorted(computed) == ["0", "1", "2", "3"]
     check(corpus.rename(corpus.with_name("moved")))
     assert len(computed) == 4
+    assert (corpus.parent / "cache/features-v1").stat().st_mode & 0o077 == 0
 
 
 def test_changed_audio_is_noticed_even_with_its_size_and_time_kept(corpus, computed):

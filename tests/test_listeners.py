@@ -1,3 +1,5 @@
+import threading
+
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -128,6 +130,23 @@ def test_what_was_heard_survives_an_interruption(tmp_path):
     same, other = Counting("a", patience=9), Counting("b", patience=9)
     assert heard(same) == heard(other) == ["", "one", "", "one", ""]
     assert (same.calls, other.calls) == (2, 5)
+
+
+def test_clips_that_are_heard_at_once_keep_their_order(tmp_path):
+    second_done = threading.Event()
+
+    class Overtaking:
+        identity, clips_at_once = "a", 2
+
+        def hear(self, segment, clip):
+            assert clip[0] or second_done.wait(60)
+            second_done.set()
+            return str(int(clip[0]))
+
+    clips = np.arange(7, dtype=np.float32)[:, None]
+    with open_cache(tmp_path) as cache:
+        for _ in ("heard", "remembered"):
+            assert "".join(listen(Overtaking(), [ANYWHERE] * 7, clips, cache)) == "0123456"
 
 
 def test_the_reference_listener_does_not_take_homophones_for_task_words():

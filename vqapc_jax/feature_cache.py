@@ -65,7 +65,8 @@ def cache_features(
         on_recording(recording)
         return pieces
 
-    folder.mkdir(parents=True, exist_ok=True)
+    # Speech can be rebuilt from its features, so other users may not read them.
+    folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     found = map_files(cached, [*recordings[start:], *recordings[:start]])
     first = len(found) - start
     return [piece for pieces in found[first:] + found[:first] for piece in pieces]

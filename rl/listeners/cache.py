@@ -1,9 +1,12 @@
 """Keeping what was heard, so that a rerun or an interruption does not pay for it again."""
 
+import collections
 import contextlib
+import functools
 import hashlib
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from rl.listeners.base import Clip, Listener
@@ -35,14 +38,33 @@ def listen(
     clips: Iterable[Clip],
     cache: sqlite3.Connection,
 ) -> Iterator[str]:
-    """Yield the word heard in each segment. Every answer is stored as soon as it is known."""
-    for segment, clip in zip(segments, clips, strict=True):
-        if listener.identity is None:
-            yield listener.hear(segment, clip)
-            continue
-        key = hashlib.sha256(listener.identity.encode() + clip.tobytes()).digest()
-        row = cache.execute("SELECT word FROM heard WHERE clip = ?", [key]).fetchone()
-        if row is None:
-            row = [listener.hear(segment, clip)]
-            cache.execute("INSERT OR REPLACE INTO heard VALUES (?, ?)", [key, *row])
-        yield row[0]
+    """Yield the word heard in each segment. Every answer is stored as soon as it is known.
+
+    A listener whose `hear` may run in several threads says how many in `clips_at_once`.
+    """
+    at_once = getattr(listener, "clips_at_once", 1)
+    waiting: collections.deque[tuple[bytes | None, Callable[[], str]]] = collections.deque()
+
+    def answer() -> str:
+        key, result = waiting.popleft()
+        word = result()
+        if key:
+            cache.execute("INSERT OR REPLACE INTO heard VALUES (?, ?)", [key, word])
+        return word
+
+    with ThreadPoolExecutor(at_once) as pool:
+        for segment, clip in zip(segments, clips, strict=True):
+            key = None
+            if listener.identity is not None:
+                key = hashlib.sha256(listener.identity.encode() + clip.tobytes()).digest()
+            if row := cache.execute("SELECT word FROM heard WHERE clip = ?", [key]).fetchone():
+                waiting.append((None, functools.partial(str, row[0])))
+            elif at_once > 1:
+                waiting.append((key, pool.submit(listener.hear, segment, clip).result))
+            else:
+                waiting.append((key, functools.partial(listener.hear, segment, clip)))
+            # Twice as many wait as are heard, so that no thread idles behind a slow clip.
+            if len(waiting) > 2 * (at_once - 1):
+                yield answer()
+        while waiting:
+            yield answer()

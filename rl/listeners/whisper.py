@@ -71,6 +71,9 @@ def _later_tokens(
 class WhisperListener:
     """`model` is a Hugging Face name, or a folder with the same files."""
 
+    # One clip's kernels leave a core idle about a fifth of the time.
+    clips_at_once = 2
+
     def __init__(self, task: Task, model: str) -> None:
         try:
             paths = [
@@ -89,8 +92,8 @@ class WhisperListener:
                 "--whisper_model a folder that holds it, or use --listener=sphinx, which needs no "
                 "download, or --listener=reference with --reference"
             ) from error
-        self.identity = json.dumps(["whisper", 1, digest(paths[0]), task.vocabulary])
-        self._weights = jax.tree.map(lambda weight: weight.astype(jnp.float32), weights)
+        self.identity = json.dumps(["whisper", 2, digest(paths[0]), task.vocabulary])
+        self._weights = network.for_speed(weights)
         bins = weights["encoder"]["conv1"]["weight"].shape[1]
         self._filters = librosa.filters.mel(sr=SAMPLE_RATE, n_fft=WINDOW_SAMPLES, n_mels=bins)
 

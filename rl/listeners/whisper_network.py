@@ -4,6 +4,7 @@ The published code pads every clip to 30 s. These functions take any length, so 
 not pay for all that silence.
 """
 
+import re
 from typing import Any, NamedTuple
 
 import jax
@@ -17,6 +18,7 @@ from vqapc_jax.timebase import WINDOW_SAMPLES
 Weights = dict[str, Any]  # nested by the parts of the names in `model.safetensors`
 
 _HEAD_SIZE = 64
+_OF_EVERY_FRAME = re.compile(r"encoder\.layers|.*encoder_attn\.[kv]_proj")
 
 
 class Memory(NamedTuple):
@@ -36,8 +38,21 @@ def spectrogram(
     return (jnp.maximum(levels, levels.max() - 8) + 4) / 4
 
 
+def for_speed(weights: Weights) -> Weights:
+    """The matrices that every frame meets become bfloat16, at half the cost. Sums stay float32."""
+
+    def cast(path: Any, weight: Array) -> Array:
+        name = jax.tree_util.keystr(path, simple=True, separator=".")
+        rounded = weight.ndim == 2 and _OF_EVERY_FRAME.match(name)
+        return weight.astype(jnp.bfloat16 if rounded else jnp.float32)
+
+    return jax.tree.map_with_path(cast, weights)
+
+
 def _linear(weights: Weights, x: Array) -> Array:
-    return x @ weights["weight"].T + weights.get("bias", 0.0)
+    kernel = weights["weight"]
+    product = jnp.inner(x.astype(kernel.dtype), kernel, preferred_element_type=jnp.float32)
+    return product + weights.get("bias", 0.0)
 
 
 def _norm(weights: Weights, x: Array) -> Array:
