@@ -139,7 +139,7 @@ def _run(arguments: list[str], out: Path, cache: Path) -> dict[str, Any]:
             [*program, *arguments, f"--out={out}", f"--cache_dir={cache}"],
             stdout=log,
             stderr=log,
-            env=os.environ | {"JAX_LOG_COMPILES": "1"},
+            env=os.environ | {"JAX_DEBUG_LOG_MODULES": "jax._src.dispatch"},
         )
         _, status, usage = os.wait4(process.pid, 0)
         taken, process.returncode = time.perf_counter() - start, status

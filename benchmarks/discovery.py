@@ -1,4 +1,4 @@
-"""The word discovery table of docs/lexicon.md.
+"""The word discovery table of docs/results.md.
 
     python -m benchmarks.discovery RECORDINGS MODELS
 
