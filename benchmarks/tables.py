@@ -69,7 +69,11 @@ def _commands(rows: Sequence[Row]) -> Iterator[list[str]]:
         stages = ", ".join(
             f"{stage} {_number(taken, 2)}" for stage, taken in last["stages"].items()
         )
-        facts = ", ".join(_number(row["peak_mb"], 2) for row in own[-2:]), f"{last['busy_cores']:.1f}", str(last["programs"])
+        facts = (
+            ", ".join(_number(row["peak_mb"], 2) for row in own[-2:]),
+            f"{last['busy_cores']:.1f}",
+            str(last["programs"]),
+        )
         yield [*title, *times, *facts, stages]
 
 

@@ -13,6 +13,7 @@ from launch.report.page import Findings, write_report
 from launch.run_folder import open_run
 from launch.stages import hearing, learning, model, words
 from launch.stages.stage import plan
+from launch.stages.word_summary import word_summary
 from vqapc_jax.errors import InputError
 
 DEMO = Path(__file__).parent / "demo" / "synthetic_digits.ogg"
@@ -40,7 +41,7 @@ def main(flags: Flags) -> None:
         encoded = list(encoder.encode(run, trained))
         segments = finder.discover(run, trained, encoded, common.seed)
         heard = listener.hear(run, encoder.recordings, segments)
-        summaries = [model.summary(run), words.summary(run), hearing.summary(run)]
+        summaries = [model.summary(run), word_summary(run), hearing.summary(run)]
         missing, record = run.metrics["missing_words"], None
         if not missing:
             record = learner.learn(run, [learner.real_actions(heard)], common.seed)[0].record

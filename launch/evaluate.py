@@ -7,8 +7,8 @@ from pathlib import Path
 from launch.command import Command, CommonFlags
 from launch.flags import Flags, Group, required
 from launch.run_folder import Plan, RunFolder, open_run
-from launch.stages import words
 from launch.stages.reference import ReferenceFlags, check_reference
+from launch.stages.word_summary import word_summary
 from segmentation.alignments import alignment_files, read_alignment
 from segmentation.metrics import score_words
 from segmentation.term_discovery import score_terms
@@ -100,7 +100,7 @@ def main(flags: Flags) -> None:
         }
         if options.phones:
             run.metrics |= score_terms(reference, _within(phones, scored), found)
-    print(words.summary(run), _summary(run), sep="\n")
+    print(word_summary(run), _summary(run), sep="\n")
 
 
 COMMAND = Command("evaluate", __doc__, [Group(ReferenceFlags), Group(FoundFlags)], main)

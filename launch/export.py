@@ -17,7 +17,7 @@ from launch.command import Command, CommonFlags
 from launch.flags import Flags, Group, required
 from launch.progress import bar
 from launch.run_folder import Plan, check_outside, open_run
-from launch.stages.model import AudioFlags
+from launch.stages.audio import AudioFlags
 from launch.stages.reference import check_within
 from segmentation.alignments import alignment_files, read_alignment
 from segmentation.class_file import format_classes

@@ -7,6 +7,7 @@ from launch.flags import Flags, Group
 from launch.run_folder import open_run
 from launch.stages import model, words
 from launch.stages.stage import plan
+from launch.stages.word_summary import word_summary
 
 _GROUPS = [
     Group(model.AudioFlags),
@@ -23,7 +24,7 @@ def main(flags: Flags) -> None:
     with open_run(common, plan("segment", [encoder, finder])) as run:
         trained = encoder.model(run, common.seed)
         finder.discover(run, trained, list(encoder.encode(run, trained)), common.seed)
-    print(model.summary(run), words.summary(run), f"Wrote {run.path / 'words.wrd'}", sep="\n")
+    print(model.summary(run), word_summary(run), f"Wrote {run.path / 'words.wrd'}", sep="\n")
 
 
 COMMAND = Command("segment", __doc__, _GROUPS, main)

@@ -13,6 +13,7 @@ from launch.flags import Flags, Group, required
 from launch.progress import bar
 from launch.run_folder import RunFolder
 from launch.stages import training
+from launch.stages.audio import AudioFlags
 from launch.stages.stage import Stage
 from vqapc_jax import checkpoints
 from vqapc_jax.audio import check_decodes
@@ -29,11 +30,6 @@ from vqapc_jax.training import CodeUsage, code_usage
 from vqapc_jax.validation import hold_out, validate
 
 _USAGE_SAMPLE_S = 3600
-
-
-@dataclasses.dataclass(frozen=True)
-class AudioFlags(Config):
-    audio: Path | None = setting(None, "A file, a folder searched recursively, or a Kaldi wav.scp.")
 
 
 @dataclasses.dataclass(frozen=True)
