@@ -42,9 +42,10 @@ def _named_arrays(state: TrainState) -> dict[str, Any]:
 
 def _alone() -> Any:
     """Orbax would otherwise wait for every process of a job to make the same call."""
-    index = jax.process_index()
-    options = ocp.options.MultiprocessingOptions(primary_host=index, active_processes={index})
-    return ocp.Context(multiprocessing_options=options)
+    context = ocp.Context()
+    context.multiprocessing.primary_host = jax.process_index()
+    context.multiprocessing.active_processes = {jax.process_index()}
+    return context
 
 
 def save_checkpoint(run: Path, checkpoint: Checkpoint, keep: int = 2) -> None:
