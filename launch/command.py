@@ -39,6 +39,11 @@ def _unless_loop_closed(unraisable: Any) -> None:
         sys.__unraisablehook__(unraisable)
 
 
+def _again(flags: Flags) -> str:
+    overwrote = flags.given(CommonFlags).get("overwrite", False)
+    return "the same command" + " without --overwrite" * overwrote
+
+
 def _first_host_prints() -> contextlib.AbstractContextManager[object]:
     quiet = jax.distributed.is_initialized() and jax.process_index() > 0
     return contextlib.redirect_stdout(io.StringIO()) if quiet else contextlib.nullcontext()
@@ -78,10 +83,9 @@ class Command(NamedTuple):
                 raise
             return self._fail(f"another host may have stopped: {error}")
         except interrupts.Terminated as error:
-            return self._fail(f"{error}; the same command goes on", interrupts.TERMINATED_STATUS)
+            return self._fail(f"{error}; {_again(flags)} goes on", interrupts.TERMINATED_STATUS)
         except KeyboardInterrupt:
-            but = " without --overwrite" * flags.given(CommonFlags).get("overwrite", False)
-            message = f"interrupted; the same command{but} goes on from what was saved"
+            message = f"interrupted; {_again(flags)} goes on from what was saved"
             return self._fail(message, interrupts.STATUS)
         return 0
 

@@ -4,6 +4,7 @@ import dataclasses
 
 import jax
 
+from vqapc_jax import hosts
 from vqapc_jax.errors import InputError
 from vqapc_jax.settings import Config, setting
 
@@ -57,3 +58,8 @@ def join(flags: HostFlags) -> None:
         raise InputError(
             f"cannot join the other hosts: {str(error).rstrip('.')}{advice}"
         ) from error
+    counts = [len(jax.local_devices(index)) for index in range(jax.process_count())]
+    if len(set(counts)) > 1:
+        raise InputError(f"the hosts have {counts} devices, and each must have the same number")
+    # Collectives connect at their first use, and soon give up on a host that is still reading.
+    hosts.gather(None)

@@ -5,6 +5,7 @@ import dataclasses
 import hashlib
 import importlib.metadata
 import json
+import os
 import platform
 import re
 import time
@@ -163,7 +164,7 @@ def _make_room(common: CommonFlags, plan: Plan, record: dict[str, Any]) -> list[
                 raise InputError(f"{folder / name}: was not written by a run here; move it away")
         for check in plan.checks if in_the_way else ():
             check()
-        _delete(inside, in_the_way.values())
+        _delete(inside, in_the_way.values(), earlier)
         return []
     advice = "choose another --out, or give --overwrite"
     if present and difference:
@@ -176,8 +177,13 @@ def _make_room(common: CommonFlags, plan: Plan, record: dict[str, Any]) -> list[
     return [*ours]
 
 
-def _delete(folder: Path, paths: Iterable[Path]) -> None:
+def _delete(folder: Path, paths: Iterable[Path], outputs: Iterable[Path]) -> None:
     """Delete files, and the folders below `folder` that this empties."""
+    # An empty step, which a kill can leave, would be taken for the latest checkpoint.
+    for top in outputs:
+        for parent, _, _ in os.walk(top, topdown=False) if not top.is_symlink() else ():
+            with contextlib.suppress(OSError):
+                Path(parent).rmdir()
     for path in paths:
         path.unlink()
         with contextlib.suppress(OSError):

@@ -22,7 +22,7 @@ def main(flags: Flags) -> None:
     with open_run(common, plan("train", [trainer])) as run:
         trainer.measure_codes(run, trainer.model(run, common.seed))
     print(model.summary(run))
-    if "validation_l1" in run.metrics:
+    if "copy_l1" in run.metrics:
         print(_VALIDATION.format(**run.metrics))
     print(f"Use the model with --checkpoint={shlex.quote(str(run.path))}")
 

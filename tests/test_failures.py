@@ -12,6 +12,7 @@ import soundfile
 from test_commands import TINY
 
 from launch.command import Command
+from launch.interrupts import Terminated
 
 
 def python(*arguments, prefix=(), **environment):
@@ -31,6 +32,7 @@ def python(*arguments, prefix=(), **environment):
         (jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: 9 GB"), [], 1, "out of memory"),
         (KeyboardInterrupt(), [], 130, "the same command goes on"),
         (KeyboardInterrupt(), ["--overwrite"], 130, "the same command without --overwrite"),
+        (Terminated("saved"), ["--overwrite"], 143, "saved; the same command without --overwrite"),
     ],
 )
 def test_a_run_that_is_cut_short_says_so_in_one_line(capsys, error, flags, status, message):

@@ -116,7 +116,8 @@ def test_two_hosts_save_on_sigterm_go_on_and_equal_one_process(start, audio, tmp
     # SGD, since Adam would hide a gradient of the wrong scale.
     model = [audio, *MODEL, "--optimizer=sgd", "--clip_norm=1e6", "--learning_rate=0.1"]
     flags = [*model, "--checkpoint_every=1000000", "--validate_every=20"]
-    first, second = hosts(start, tmp_path, *flags, "--steps=1000000")
+    other = ["--validate_every=30"]  # The first host's schedule counts.
+    first, second = hosts(start, tmp_path, *flags, "--steps=1000000", second=other)
     wait_for(tmp_path / "0/best/checkpoints/20", first)
     second.terminate()
     finish(second, 143)
@@ -156,6 +157,16 @@ def test_hosts_that_are_given_different_runs_say_so(start, tmp_path):
     assert second.wait(200) != 0 and not list(tmp_path.iterdir())
 
 
+def test_hosts_with_unequal_devices_say_so(start, tmp_path):
+    counts = iter("12")
+
+    def unequal(*arguments):
+        return start(*arguments, command="sweep", JAX_NUM_CPU_DEVICES=next(counts))
+
+    first, _ = hosts(unequal, tmp_path, "--actions=20", "--valid=10")
+    assert "the hosts have [1, 2] devices" in finish(first, 1)[1]
+
+
 def test_two_hosts_sweep_as_one_does(start, tmp_path):
     flags = ["--actions=20", "--valid=10", "--seeds=5", "--episodes=3", "--agent=thesis"]
     for host in hosts(start, tmp_path, *flags, command="sweep"):
@@ -184,6 +195,13 @@ def test_a_loss_that_is_not_finite_keeps_the_last_good_checkpoint(
     monkeypatch.undo()
     assert vqapc("train", audio, held, *MODEL, *STEPS, out=tmp_path) == 0
     assert metrics(tmp_path)["validation_l1"] == curve(tmp_path)[-1][1]
+
+    (tmp_path / "training.jsonl").unlink()
+    assert vqapc("train", audio, held, *MODEL, *STEPS, out=tmp_path) == 0
+    for left_by_a_kill in ("checkpoints/900/state", "best/checkpoints/900"):
+        (tmp_path / left_by_a_kill).mkdir(parents=True)
+    assert vqapc("train", audio, *MODEL, "--overwrite", steps=3, out=tmp_path) == 0
+    assert load_checkpoint(tmp_path).state.step == latest_validation(tmp_path / "best")[0] == 3
 
 
 @pytest.mark.parametrize(

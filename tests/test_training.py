@@ -111,3 +111,14 @@ def test_held_out_utterances_are_few_and_not_trained_on(count, held):
     kept, apart = hold_out([np.full((1, 1), index) for index in range(count)])
     assert len(apart) == held
     assert sorted(each.item() for each in kept + apart) == list(range(count))
+
+
+def test_most_of_the_audio_is_never_held_out():
+    assert not hold_out([np.zeros((900 if index == 5 else 10, 1)) for index in range(10)])[1]
+
+
+def test_a_save_that_orbax_passes_over_is_an_error(tmp_path):
+    (tmp_path / "checkpoints/100").mkdir(parents=True)
+    state = initial_state(MODEL, TRAINING, jax.random.key(0))._replace(step=3)
+    with pytest.raises(InputError, match="100: is in the way of step 3"):
+        save_checkpoint(tmp_path, Checkpoint(Recipe(FeatureConfig(), MODEL, TRAINING), state), 1)

@@ -77,6 +77,9 @@ def save_checkpoint(run: Path, checkpoint: Checkpoint, keep: int = 2) -> None:
         code = re.search(r"os_error_code='(\d+)'", str(error))
         cause = os.strerror(int(code[1])) if code else error
         raise InputError(f"{run / FOLDER}: cannot be written: {cause}") from error
+    # Orbax passes over a step that is not its latest, without an error.
+    if (latest := _latest_step(run)) != run / FOLDER / str(checkpoint.state.step):
+        raise InputError(f"{latest}: is in the way of step {checkpoint.state.step}; move it away")
 
 
 def _latest_step(run: Path) -> Path | None:

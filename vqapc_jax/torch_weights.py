@@ -1,5 +1,6 @@
 """The weights of the original PyTorch VQ-APC, as a model of ours."""
 
+import re
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -18,6 +19,10 @@ FEATURES = FeatureConfig(cut_at_pauses=False, floored=False)
 
 # Earlier releases can be made to run code from a file even with `weights_only`.
 _OLDEST_SAFE_TORCH = "2.10"
+_KNOWN = re.compile(
+    r"rnn_layers\.\d+\.(weight|bias)_[ih]h_l0|"
+    r"(vq_layers\.\d+\.(vq_logits|codebook_CxE)|postnet)\.(weight|bias)"
+)
 _INSTALL = f'pip install "torch>={_OLDEST_SAFE_TORCH}"'
 
 
@@ -38,11 +43,12 @@ def read_torch_file(path: Path, *, residual: bool = True) -> VQAPC:
                 name.removeprefix("module."): tensor.detach().float().numpy()
                 for name, tensor in tensors.items()
             }
-        except OSError as error:
-            raise InputError(error.strerror or "is cut short") from error
+        except PermissionError as error:
+            raise InputError(error.strerror) from error
         # The unpickler reports damage with many types, and advises loading the file unsafely.
         except Exception as error:
-            raise InputError("is not a PyTorch state dict, which holds only tensors") from error
+            cause = "is not a PyTorch state dict, which holds only tensors, or is cut short"
+            raise InputError(cause) from error
         return from_state_dict(weights, residual=residual)
 
 
@@ -50,6 +56,8 @@ def from_state_dict(weights: Mapping[str, np.ndarray], *, residual: bool = True)
     """Sizes are read from the weights, which do not record whether the model was `residual`."""
     if any(".vq_hiddens." in name for name in weights):
         raise InputError("the quantiser has a hidden layer (vq_hidden_size), which ours lacks")
+    if foreign := [name for name in weights if not _KNOWN.fullmatch(name)]:
+        raise InputError(f"the weights are not VQ-APC's: they hold {foreign[0]!r}")
     try:
         config, params = _rename(weights, residual)
     except (KeyError, IndexError) as error:

@@ -28,6 +28,9 @@ def hold_out(utterances: Sequence[U]) -> tuple[list[U], list[U]]:
     total = len(utterances)
     count = min(max(round(_HELD_SHARE * total), 1), _MOST_HELD) * (total >= _FEWEST_TO_SPARE_ONE)
     held = {(2 * part + 1) * total // (2 * count) for part in range(count)}
+    # Among short clips, one long utterance may be most of the audio.
+    longest = sum(map(len, utterances)) / _FEWEST_TO_SPARE_ONE * 2 / max(count, 1)
+    held = {index for index in held if len(utterances[index]) <= longest}
     kept = [each for index, each in enumerate(utterances) if index not in held]
     return kept, [utterances[index] for index in sorted(held)]
 

@@ -53,7 +53,7 @@ def train(
         latest = _finish(run, recipe, schedule, data, trainer)
     run.metrics |= {"training_l1": latest.l1, "training_steps": trainer.step}
     if hosts.is_first() and (best := checkpoints.latest_validation(run.path / BEST)):
-        last = training_log.read_rows(run.path)[-1]
+        *_, last = {}, *training_log.read_rows(run.path)
         run.metrics |= {name: last[name] for name in ("validation_l1", "copy_l1") if name in last}
         run.metrics |= {"best_step": best[0], "best_validation_l1": best[1]}
     return latest
@@ -73,8 +73,9 @@ def _resume(run: RunFolder, recipe: Recipe, key: jax.Array) -> Checkpoint | None
 def _finish(
     run: RunFolder, recipe: Recipe, schedule: ScheduleFlags, data: Data, trainer: Trainer
 ) -> Checkpoint:
-    save_every = schedule.checkpoint_every
-    validate_every = schedule.validate_every or save_every
+    # These may differ between launches, so nothing has compared them between hosts.
+    save_every, validate_every = hosts.gather(dataclasses.astuple(schedule))[0]
+    validate_every = validate_every or save_every
     with contextlib.ExitStack() as stack:
         terminated = stack.enter_context(interrupts.deferred_termination())
         progress = stack.enter_context(
