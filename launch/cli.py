@@ -16,6 +16,8 @@ COMMANDS = {
     "export": "write TextGrids, a ZeroSpeech class file, WordSeg text or a file for each word",
     "import_text": "turn text that WordSeg segmented back into times",
     "sweep": "train the agent on many seeds",
+    "make_captions": "build spoken captions for regions of COCO or MNIST",
+    "ground": "learn words from captions and the image regions that they describe",
     "reproduce": "run a published experiment, and print its results beside ours",
 }
 

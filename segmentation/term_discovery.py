@@ -50,7 +50,7 @@ def _groups(
     return groups.values()
 
 
-def _edit_distances(
+def edit_distances(
     spelling: Int[np.ndarray, " length"],
     others: Int[np.ndarray, "others longest"],
     lengths: Int[np.ndarray, " others"],
@@ -79,7 +79,7 @@ def _summed_ned(cluster: Sequence[_Fragment]) -> float:
         table[i, : lengths[i]] = [numbers.setdefault(phone, len(numbers)) for phone in spelling]
         if i:
             own = table[:, : lengths[i]]
-            distances = _edit_distances(own[i], own[:i], lengths[:i])
+            distances = edit_distances(own[i], own[:i], lengths[:i])
             total += float(counts[i] * (counts[:i] @ distances) / lengths[i])
     return total
 

@@ -1,31 +1,29 @@
 """Filling the report's template."""
 
-import base64
 import functools
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import jinja2
 import numpy as np
 
 from launch.report.figures import learning_curve_svg, spectrogram_jpeg
 from launch.report.lexicon import list_clusters
+from launch.report.rendering import data_url, load_template, sound_url
 from rl.heard import Heard
 from rl.lanes import Record
 from rl.task import Task
-from vqapc_jax.audio import Samples, encode_audio
+from vqapc_jax.audio import Samples
 from vqapc_jax.corpus import Recording, read_segments
 from vqapc_jax.features import Piece
 from vqapc_jax.files import write_text
 from vqapc_jax.intervals import Interval
-from vqapc_jax.timebase import SAMPLE_RATE, boundary_seconds
+from vqapc_jax.timebase import boundary_seconds
 
 _PIECES_SHOWN = 4
 _EXAMPLES = 8
 # Sound is most of the page's size, so smaller clusters get one example and the smallest a count.
 _CLUSTERS_IN_FULL, _CLUSTER_EXAMPLES, _CLUSTERS_SHOWN = 40, 5, 300
-_GAP = np.zeros(SAMPLE_RATE // 4, np.float32)
 
 
 class Findings(NamedTuple):
@@ -36,10 +34,6 @@ class Findings(NamedTuple):
     reference: Sequence[Interval] | None
     task: Task
     record: Record | None  # absent when the task cannot be done
-
-
-def _data_url(kind: str, content: bytes) -> str:
-    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
 def _spread(items: Sequence[Any], count: int = _EXAMPLES) -> list[Any]:
@@ -68,7 +62,7 @@ def _strip(piece: Piece, findings: Findings, longest: int) -> dict[str, Any]:
     return {
         "caption": f"{piece.recording}, {start:.1f} to {end:.1f} s",
         "width": 100 * len(piece.log_mel) / longest,
-        "image": _data_url("image/jpeg", spectrogram_jpeg(piece.log_mel)),
+        "image": data_url("image/jpeg", spectrogram_jpeg(piece.log_mel)),
         "segments": placed([row.segment for row in findings.heard]),
         "reference": placed(findings.reference or []),
     }
@@ -78,12 +72,6 @@ def _read_in_order(findings: Findings, actions: Iterable[int]) -> dict[int, Samp
     ordered = sorted(set(actions), key=lambda action: findings.heard[action].segment)
     segments = [findings.heard[action].segment for action in ordered]
     return dict(zip(ordered, read_segments(findings.recordings, segments), strict=True))
-
-
-def _sound(clips: Iterable[Samples]) -> str:
-    """The clips one after another, at equal loudness."""
-    parts = [part for c in clips for part in (0.7 * c / abs(c).max(initial=1e-6), _GAP)]
-    return _data_url("audio/mpeg", encode_audio(np.concatenate(parts), "MP3"))
 
 
 def write_report(path: Path, findings: Findings, metrics: Mapping[str, Any]) -> None:
@@ -97,19 +85,13 @@ def write_report(path: Path, findings: Findings, metrics: Mapping[str, Any]) -> 
     if record := findings.record:
         curve = learning_curve_svg(record, len(findings.task.words))
         learning = metrics["learning"][0] | {
-            "curve": _data_url("image/svg+xml", curve),
+            "curve": data_url("image/svg+xml", curve),
             "seeds": len(record.steps),
             "spoken": record.spoken[0].tolist() if record.finished[0, -1] else [],
             "last_steps": record.steps[0, -1],
         }
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("launch.report", "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-    )
     render = functools.partial(
-        environment.get_template("template.html").render,
+        load_template("template.html").render,
         findings._asdict(),
         metrics=metrics,
         strips=[_strip(piece, findings, longest) for piece in pieces],
@@ -125,5 +107,5 @@ def write_report(path: Path, findings: Findings, metrics: Mapping[str, Any]) -> 
     played: list[int] = []
     render(sound=lambda *actions: played.extend(actions))
     clips = _read_in_order(findings, played)
-    sound = functools.cache(lambda *actions: _sound(clips[action] for action in actions))
+    sound = functools.cache(lambda *actions: sound_url(clips[action] for action in actions))
     write_text(path, render(sound=sound))

@@ -1,0 +1,1 @@
+"""Building caption files, and turning them into what the grounding models take."""

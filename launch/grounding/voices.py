@@ -1,0 +1,93 @@
+"""Synthetic speech from Piper, with the time of each phone."""
+
+import importlib.util
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import huggingface_hub
+import numpy as np
+import soxr
+
+from vqapc_jax.audio import Samples
+from vqapc_jax.errors import InputError
+from vqapc_jax.timebase import SAMPLE_RATE
+
+VOICES = ("en_US-ljspeech-medium", "en_US-john-medium", "en_GB-cori-high")
+
+# Playing a voice faster raises its pitch and formants, as a smaller speaker would.
+_SPEEDS = 0.86, 1.14
+# On a single word these models sometimes babble on, so a take that is too slow is made again.
+_TRIES, _SLOWEST_PHONE_S = 10, 0.2
+_STRESS_MARKS = "\u02c8\u02cc"
+
+
+class Take(NamedTuple):
+    """One saying of a word."""
+
+    samples: Samples
+    span_s: tuple[float, float]
+    phones: Sequence[str] = ()
+    edges_s: Sequence[float] = ()  # one more than the phones
+
+
+def load_voice(name: str, seed: int) -> Any:
+    """`name` is a voice of `rhasspy/piper-voices`, or an `.onnx` file with its `.json` beside it."""
+    if not all(map(importlib.util.find_spec, ("piper", "onnx"))):
+        raise InputError("synthesis needs Piper; install this package's `demo` extra")
+    import onnxruntime
+    from piper import PiperVoice
+
+    onnxruntime.set_seed(seed)
+    try:
+        files = [name, f"{name}.json"]
+        if not Path(name).is_file():
+            stem = "/".join([name.split("_")[0], *name.split("-"), f"{name}.onnx"])
+            files = [
+                huggingface_hub.hf_hub_download("rhasspy/piper-voices", stem + ending)
+                for ending in ("", ".json")
+            ]
+        return PiperVoice.load(files[0], files[1], include_alignments=True)
+    # The hub, its HTTP client and ONNX share no narrower type.
+    except Exception as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"cannot load the Piper voice {name!r} ({cause})") from error
+
+
+def _phones(alignments: Sequence[Any]) -> tuple[list[str], list[int]]:
+    """Phones and their edges in samples. Marks and spaces are not phones, but they take time."""
+    phones: list[str] = []
+    edges, stressed = [int(alignments[0].num_samples)], 0
+    for each in alignments[1:-1]:
+        kind, length = unicodedata.category(each.phoneme[0]), int(each.num_samples)
+        if kind in ("Ll", "Lo"):
+            phones.append(each.phoneme)
+            edges.append(edges[-1] + stressed + length)
+            stressed = 0
+        elif phones and kind in ("Lm", "Mn") and each.phoneme not in _STRESS_MARKS:
+            edges[-1] += length
+        else:
+            stressed += length
+    return phones, edges
+
+
+def say(voice: Any, word: str, rng: np.random.Generator) -> Take:
+    """The word at a random pace and size of speaker, without the silence around it."""
+    from piper import SynthesisConfig
+
+    speed, takes = rng.uniform(*_SPEEDS), []
+    for _ in range(_TRIES):
+        config = SynthesisConfig(length_scale=speed * rng.uniform(0.9, 1.2))
+        chunk = next(iter(voice.synthesize(f"{word}.", config, include_alignments=True)), None)
+        phones, edges = _phones(chunk.phoneme_alignments) if chunk else ([], [])
+        if not chunk or not phones:
+            raise InputError(f"the voice cannot say {word!r}")
+        rate = chunk.sample_rate * speed
+        samples = soxr.resample(chunk.audio_float_array[edges[0] : edges[-1]], rate, SAMPLE_RATE)
+        edges_s = np.interp(edges, [edges[0], edges[-1]], [0, len(samples) / SAMPLE_RATE]).tolist()
+        gain = 10 ** (rng.uniform(-12, -3) / 20)
+        takes.append(Take(samples * gain, (0.0, edges_s[-1]), phones, edges_s))
+        if edges_s[-1] <= _SLOWEST_PHONE_S * (len(phones) + 1):
+            break
+    return min(takes, key=lambda take: len(take.samples))

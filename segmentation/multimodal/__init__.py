@@ -1,0 +1,1 @@
+"""Learning words from captions and the image regions that they describe."""

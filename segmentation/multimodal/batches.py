@@ -1,0 +1,107 @@
+"""Captions of any length and number of regions, padded to a few shapes.
+
+The caption is the last axis of every array but features, so that recursions vectorise over it.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from vqapc_jax.errors import InputError
+
+MOST_SEGMENTS, MOST_REGIONS = 20_000, 256
+
+_BATCH_SEGMENTS, _BATCH_CAPTIONS = 2048, 64
+_FEW_REGIONS = 8
+# Sums of squares of features must fit in float32.
+_LARGEST = 1e15
+
+
+class Pair(NamedTuple):
+    """A caption and its picture. Each is a vector of symbols from 0 up, or rows of features."""
+
+    speech: np.ndarray
+    regions: np.ndarray
+    name: str = ""  # for errors
+
+
+class Batch(NamedTuple):
+    speech: np.ndarray  # segments, captions[, features]
+    spoken: np.ndarray  # segments, captions; false for padding
+    regions: np.ndarray  # regions, captions[, features]
+    shown: np.ndarray  # regions, captions; false for padding
+
+
+def _check(pair: Pair, like: Pair) -> None:
+    """Refuse a pair that is malformed, too large, or of another kind than `like`."""
+    for name, side, other, most in (
+        ("speech", pair.speech, like.speech, MOST_SEGMENTS),
+        ("regions", pair.regions, like.regions, MOST_REGIONS),
+    ):
+        symbols = side.ndim == 1 and side.dtype.kind in "iu" and side.min() >= 0
+        if not symbols and not (side.ndim == 2 and side.size and (abs(side) < _LARGEST).all()):
+            raise InputError(
+                f"{name} must be integers from 0 up, or rows of finite features under {_LARGEST:g}"
+            )
+        if side.shape[1:] != other.shape[1:]:
+            raise InputError(f"{name} has {_kind(side)}, where {_kind(other)} are expected")
+        if len(side) > most:
+            raise InputError(f"{name} has {len(side)} rows, and the limit is {most}")
+
+
+def _kind(side: np.ndarray) -> str:
+    return "symbols" if side.ndim == 1 else f"rows of {side.shape[1]} features"
+
+
+def usable(pairs: Sequence[Pair], like: Pair | None = None) -> list[int]:
+    """The pairs that have both speech and regions, having checked each."""
+    indices = [index for index, pair in enumerate(pairs) if len(pair.speech) and len(pair.regions)]
+    for index in indices:
+        try:
+            _check(pairs[index], like or pairs[indices[0]])
+        except InputError as error:
+            raise InputError(f"{pairs[index].name or f'pair {index}'}: {error}") from None
+    return indices
+
+
+def content_order(rows: np.ndarray) -> list[int]:
+    """An order that depends on content alone, so that not even a tie depends on the given one."""
+    return sorted(range(len(rows)), key=lambda index: rows[index].tobytes())
+
+
+def _round_up(size: int) -> int:
+    """To 16, 24, 32, 48, 64, 96 and so on."""
+    power = 2 ** max(4, math.ceil(math.log2(size)))
+    return power * 3 // 4 if power > 16 and size <= power * 3 // 4 else power
+
+
+def _pad(arrays: Sequence[np.ndarray], length: int, count: int) -> tuple[np.ndarray, np.ndarray]:
+    kind = np.int32 if arrays[0].ndim == 1 else np.float32
+    padded = np.zeros((length, count, *arrays[0].shape[1:]), kind)
+    present = np.zeros((length, count), bool)
+    for column, array in enumerate(arrays):
+        padded[: len(array), column], present[: len(array), column] = array, True
+    return padded, present
+
+
+def make_batches(
+    pairs: Sequence[Pair], like: Pair | None = None
+) -> tuple[list[Batch], list[list[int]]]:
+    """Batches of bounded size, and the pairs in each. Regions are in their `content_order`."""
+    counts = {index: len(pairs[index].regions) for index in usable(pairs, like)}
+    few = max((count for count in counts.values() if count <= _FEW_REGIONS), default=1)
+    widths = {index: few if count <= few else _round_up(count) for index, count in counts.items()}
+    # Longest first, so that a rare length fills its batch with shorter captions.
+    order = sorted(widths, key=lambda i: (-widths[i], -_round_up(len(pairs[i].speech))))
+    batches, members, first = [], [], 0
+    while first < len(order):
+        width, length = widths[order[first]], _round_up(len(pairs[order[first]].speech))
+        count = min(_BATCH_CAPTIONS, 2 ** max(0, round(math.log2(_BATCH_SEGMENTS / length))))
+        members.append([index for index in order[first : first + count] if widths[index] == width])
+        speech, regions, _ = zip(*(pairs[index] for index in members[-1]), strict=True)
+        ordered = [each[content_order(each)] for each in regions]
+        batches.append(Batch(*_pad(speech, length, count), *_pad(ordered, width, count)))
+        first += len(members[-1])
+    return batches, members

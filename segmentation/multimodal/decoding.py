@@ -1,0 +1,89 @@
+"""Aligning captions with a trained model."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Int
+
+from segmentation.multimodal import paper, word
+from segmentation.multimodal.batches import Batch, Pair, content_order, make_batches
+from segmentation.multimodal.model import (
+    Model,
+    PaperTables,
+    paper_lattice,
+    perceive,
+    region_concepts,
+    word_lattice,
+)
+
+NULL = -1
+
+_BALANCING_ROUNDS, _LARGEST_WEIGHT = 6, 100.0
+
+
+class Alignment(NamedTuple):
+    regions: Int[np.ndarray, " segments"]  # an index into the pair's regions, or NULL
+    concepts: Int[np.ndarray, " regions"]  # of each region, given the speech too
+
+
+def _decode_paper(model: Model, batch: Batch) -> tuple[Array, Array]:
+    emissions, priors, switches, spoken = paper_lattice(model, perceive(model, batch), batch)
+    regions, _ = paper.viterbi(emissions, priors, switches, spoken)
+    # Eq. 17, with the prior that it omits.
+    own = (regions[:, None] == jnp.arange(len(priors))[:, None]) & spoken[:, None]
+    evidence = jnp.where(own[:, :, None], jnp.log(emissions), 0.0).sum(axis=0)
+    return regions, (jnp.log(priors) + evidence).argmax(axis=1)
+
+
+def _decode_words(model: Model, batch: Batch) -> tuple[Array, Array]:
+    percepts = perceive(model, batch)
+    lattice, priors = word_lattice(model, percepts, batch), region_concepts(percepts, batch)
+    count = jnp.maximum(batch.shown.sum(axis=0), 1)
+
+    def _round(carry: tuple[Array, ...], _: None) -> tuple[tuple[Array, ...], None]:
+        """A caption names each region about once, so regions are weighted towards that."""
+        weighted = carry[0][:, None] * priors / count
+        shares = weighted.sum(axis=0)
+        by_segment, words = word.posteriors(lattice, shares)
+        owners = weighted / jnp.maximum(shares, 1e-30)
+        named = owners * words
+        weights = carry[0] / jnp.maximum(named.sum(axis=1), 1e-6)
+        regions = jnp.einsum("tkb,lkb->tlb", by_segment, owners)
+        return (weights.clip(1 / _LARGEST_WEIGHT, _LARGEST_WEIGHT), regions, named), None
+
+    start = jnp.ones(batch.shown.shape), jnp.zeros((len(batch.spoken), *batch.shown.shape)), priors
+    (_, regions, named), _ = jax.lax.scan(_round, start, length=_BALANCING_ROUNDS)
+    null = 1 - regions.sum(axis=1)
+    best = jnp.where(regions.max(axis=1) > null, regions.argmax(axis=1), NULL)
+    return best, (named + 1e-3 * priors).argmax(axis=1)
+
+
+@jax.jit
+def _decode(model: Model, batch: Batch) -> tuple[Array, Array]:
+    concepts, phones, _ = model.tables.phones.shape
+    known = batch._replace(
+        speech=batch.speech if model.acoustic else jnp.minimum(batch.speech, phones - 1),
+        regions=batch.regions if model.visual else jnp.minimum(batch.regions, concepts - 1),
+    )
+    decode = _decode_paper if isinstance(model.tables, PaperTables) else _decode_words
+    regions, found = decode(model, known)
+    return regions, found if model.visual else jnp.asarray(batch.regions)
+
+
+def align(model: Model, pairs: Sequence[Pair]) -> list[Alignment]:
+    """The region of each segment. A pair without regions is all NULL."""
+    found = [
+        Alignment(*(np.full(len(side), NULL) for side in (pair.speech, pair.regions)))
+        for pair in pairs
+    ]
+    like = Pair(model.speech_like, model.regions_like)
+    for batch, members in zip(*make_batches(pairs, like), strict=True):
+        regions, concepts = jax.device_get(_decode(model, batch))
+        for column, index in enumerate(members):
+            order, result = content_order(pairs[index].regions), found[index]
+            result.regions[:] = np.array([*order, NULL])[regions[: len(result.regions), column]]
+            result.concepts[order] = concepts[: len(order), column]
+    return found

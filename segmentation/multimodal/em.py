@@ -1,0 +1,176 @@
+"""Training: EM for the tables, and gradient ascent on the same likelihood for the kernels."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from flax import nnx
+from jaxtyping import Array, Key
+
+from segmentation.multimodal import kernels, tables
+from segmentation.multimodal.batches import Batch, Pair, content_order, make_batches, usable
+from segmentation.multimodal.config import GroundingConfig
+from segmentation.multimodal.model import Model, Tables, log_likelihood, perceive
+from vqapc_jax.errors import InputError
+
+_KMEANS_ROWS = 16_384
+_VISUAL_SHARPNESS, _ACOUSTIC_SHARPNESS = 20.0, 8.0
+_LARGEST_TABLE = 2**28
+_WARM_UP_ITERATIONS = 8
+# With fewer batches than this, an equal share of the kernels' rate would be too long a step.
+_FEWEST_STEPS = 16
+
+
+class Training(NamedTuple):
+    model: Model
+    optimizer: Any  # Adam's state for the kernels
+    iterations: int
+    log_likelihood: Array  # for each segment, as the last iteration met it
+
+
+class _Sums(NamedTuple):
+    slopes: Tables  # of the log-likelihood by each table
+    phones: Array
+    log_likelihood: Array
+    segments: Array
+
+
+def _split(model: Model) -> tuple[Any, ...]:
+    return nnx.split([model.visual, model.acoustic], nnx.Param, ...)
+
+
+@jax.jit(donate_argnames="sums")
+def _visit(model: Model, optimizer: Any, sums: _Sums, batch: Batch, rate: float) -> tuple:
+    """The E step of one batch, and one update of the kernels."""
+    graph, weights, rest = _split(model)
+
+    def objective(tables: Tables, weights: Any) -> tuple[Array, Array | None]:
+        visual, acoustic = nnx.merge(graph, weights, rest, copy=True)
+        current = model._replace(tables=tables, visual=visual, acoustic=acoustic)
+        percepts = perceive(current, batch)
+        return log_likelihood(current, percepts, batch).sum(), percepts.phones
+
+    differentiate = jax.value_and_grad(objective, (0, 1), has_aux=True)
+    (total, phones), (slopes, ascent) = differentiate(model.tables, weights)
+    updates, optimizer = optax.adam(-rate).update(ascent, optimizer)
+    used = 0.0 if phones is None else jnp.einsum("tbv,tb->v", phones, batch.spoken * 1.0)
+    sums = jax.tree.map(jnp.add, sums, _Sums(slopes, used, total, batch.spoken.sum()))
+    return nnx.merge(graph, optax.apply_updates(weights, updates), rest), optimizer, sums
+
+
+@jax.jit
+def _no_sums(like: Tables, prior: Array) -> _Sums:
+    slopes, phones = jax.tree.map(jnp.zeros_like, (like, prior))
+    return _Sums(slopes, phones, jnp.zeros(()), jnp.zeros(()))
+
+
+@jax.jit
+def _maximise(old: Tables, sums: _Sums, warming_up: Array) -> tuple[Tables, Array, Array]:
+    counts = jax.tree.map(jnp.multiply, old, sums.slopes)
+    prior = (sums.phones + 1) / (sums.phones + 1).sum()
+    return tables.reestimate(counts, warming_up), prior, sums.log_likelihood / sums.segments
+
+
+def em_iteration(
+    training: Training,
+    batches: Sequence[Batch],
+    kernel_rate: float = GroundingConfig.kernel_rate,
+) -> Training:
+    """One pass over the captions. The kernels move after each batch, and the tables at the end."""
+    model, optimizer, done, _ = training
+    sums = _no_sums(model.tables, model.phone_prior)
+    rate = kernel_rate / max(len(batches), _FEWEST_STEPS)
+    for batch in batches:
+        (visual, acoustic), optimizer, sums = _visit(model, optimizer, sums, batch, rate)
+        model = model._replace(visual=visual, acoustic=acoustic)
+    new, prior, mean = _maximise(model.tables, sums, done < _WARM_UP_ITERATIONS)
+    return Training(model._replace(tables=new, phone_prior=prior), optimizer, done + 1, mean)
+
+
+def _first_kernel(
+    rows: Sequence[np.ndarray], classes: int, kind: str | nnx.Module, sharpness: float, key: Array
+) -> tuple[nnx.Module | None, int]:
+    """The kernel for one side of the pairs, if that is features, and its number of classes."""
+    if rows[0].ndim == 1:
+        if not isinstance(kind, str):
+            raise InputError("a kernel needs features, and its side of the pairs is symbols")
+        # One more stands for all symbols that only later captions have.
+        return None, 2 + max(int(each.max()) for each in rows)
+    stride = -(-sum(map(len, rows)) // _KMEANS_ROWS)
+    sample = np.concatenate(rows[::stride], dtype=np.float32)
+    sample = sample[content_order(sample)]
+    means_key, weights_key, fit_key = jax.random.split(key, 3)
+    if kind == "gaussian":
+        return kernels.gaussian_kernel(sample, classes, means_key, sharpness), classes
+    kernel = (
+        kernels.MLPKernel(jnp.asarray(sample), classes, rngs=nnx.Rngs(weights_key))
+        if isinstance(kind, str)
+        else nnx.clone(kind)
+    )
+    kernel.eval()
+    classes = nnx.clone(kernel)(sample[:1]).shape[-1]  # type: ignore[operator]
+    teacher = kernels.gaussian_kernel(sample, classes, means_key, sharpness)
+    return kernels.imitate(kernel, teacher, sample, fit_key), classes
+
+
+def start_training(
+    pairs: Sequence[Pair],
+    config: GroundingConfig,
+    key: Key[Array, ""],
+    *,
+    visual: nnx.Module | None = None,
+    acoustic: nnx.Module | None = None,
+) -> Training:
+    """Uniform tables, and kernels that begin as K-means."""
+    if not (indices := usable(pairs)):
+        raise InputError("no caption has both speech and regions")
+    speech, regions, _ = zip(*(pairs[index] for index in indices), strict=True)
+    keys = jax.random.split(key)
+    visual, concepts = _first_kernel(
+        regions, config.concepts, visual or config.visual_kernel, _VISUAL_SHARPNESS, keys[0]
+    )
+    acoustic, phones = _first_kernel(
+        speech,
+        config.phone_clusters,
+        acoustic or config.acoustic_kernel,
+        _ACOUSTIC_SHARPNESS,
+        keys[1],
+    )
+    if concepts * phones * (config.positions if config.model == "word" else 1) > _LARGEST_TABLE:
+        raise InputError(
+            f"{concepts} concepts and {phones} phones need a table of over {_LARGEST_TABLE} entries"
+        )
+    first: Tables = (
+        tables.paper_tables(concepts, phones)
+        if config.model == "paper"
+        else tables.word_tables(concepts, phones, config.positions, in_context=acoustic is None)
+    )
+    prior = jnp.full(phones, 1 / phones, jnp.float32)
+    kinds = (np.zeros_like(side[0][:0], np.float32) for side in (speech, regions))
+    model = Model(first, visual, acoustic, prior, jnp.float32(config.acoustic_scale), *kinds)
+    return Training(model, optax.adam(0.0).init(_split(model)[1]), 0, jnp.zeros(()))
+
+
+def train(
+    pairs: Sequence[Pair],
+    config: GroundingConfig,
+    key: Key[Array, ""],
+    *,
+    visual: nnx.Module | None = None,
+    acoustic: nnx.Module | None = None,
+    on_iteration: Callable[[float], object] = lambda log_likelihood: None,
+) -> Model:
+    """Fit a model. `visual` and `acoustic` are modules from rows of features to rows of logits."""
+    training = start_training(pairs, config, key, visual=visual, acoustic=acoustic)
+    batches, _ = make_batches(pairs)
+    for _ in range(config.iterations):
+        training = em_iteration(training, batches, config.kernel_rate)
+        if not np.isfinite(mean := float(training.log_likelihood)):
+            raise InputError(
+                "the likelihood is not finite; scale the features, or lower kernel_rate"
+            )
+        on_iteration(mean)
+    return training.model

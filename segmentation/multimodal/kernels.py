@@ -1,0 +1,94 @@
+"""Kernels: Flax modules from features to the logits of concepts, or of phones."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+import optax
+from flax import nnx
+from jaxtyping import Array, Float, Key
+
+from segmentation.kmeans import nearest, seed_means, update_means
+
+_KMEANS_ROUNDS = 25
+_HIDDEN = 256
+_IMITATION_STEPS, _IMITATION_ROWS, _IMITATION_RATE = 300, 128, 3e-3
+
+
+class Fixed(nnx.Variable):
+    """Set from the data once, and never trained."""
+
+
+class Standardiser(nnx.Module):
+    """Centres features and gives them a mean variance of one, so that one rate suits any."""
+
+    def __init__(self, sample: Float[Array, "rows size"]) -> None:
+        self.centre = Fixed(sample.mean(axis=0))
+        self.scale = Fixed(jax.lax.rsqrt(sample.var(axis=0).mean() + 1e-20))
+
+    def __call__(self, features: Float[Array, "rows size"]) -> Float[Array, "rows size"]:
+        return (features - self.centre[...]) * self.scale[...]
+
+
+class GaussianKernel(nnx.Module):
+    """g_k(y) = -|y - mean_k|² / (2 variance), less a term that all k share."""
+
+    def __init__(
+        self, standardiser: Standardiser, means: Float[Array, "classes size"], variance: Array
+    ) -> None:
+        self.standardiser, self.means = standardiser, nnx.Param(means)
+        self.variance = Fixed(variance)
+
+    def __call__(self, features: Float[Array, "rows size"]) -> Float[Array, "rows classes"]:
+        means = self.means[...]
+        products = self.standardiser(features) @ means.T
+        return (products - (means**2).sum(axis=1) / 2) / self.variance[...]
+
+
+class MLPKernel(nnx.Module):
+    def __init__(self, sample: Float[Array, "rows size"], classes: int, *, rngs: nnx.Rngs) -> None:
+        self.standardiser = Standardiser(sample)
+        self.hidden = nnx.Linear(sample.shape[1], _HIDDEN, rngs=rngs)
+        self.output = nnx.Linear(_HIDDEN, classes, rngs=rngs)
+
+    def __call__(self, features: Float[Array, "rows size"]) -> Float[Array, "rows classes"]:
+        return self.output(jax.nn.relu(self.hidden(self.standardiser(features))))
+
+
+@functools.partial(jax.jit, static_argnames="classes")
+def gaussian_kernel(
+    sample: Float[Array, "rows size"], classes: int, key: Key[Array, ""], sharpness: float
+) -> GaussianKernel:
+    """Start from K-means, since equal means would stay equal.
+
+    The logit of a mean falls by `sharpness` at the sample's root-mean-square radius from it.
+    """
+    standardiser = Standardiser(sample)
+    points, weights = standardiser(sample), jnp.ones(len(sample))
+
+    def _round(_: Array, means: Array) -> Array:
+        return update_means(points, weights, nearest(points, means)[0], means)
+
+    means = jax.lax.fori_loop(0, _KMEANS_ROUNDS, _round, seed_means(points, weights, classes, key))
+    return GaussianKernel(standardiser, means, jnp.array(sample.shape[1] / sharpness / 2))
+
+
+@jax.jit
+def imitate(
+    kernel: nnx.Module, teacher: GaussianKernel, sample: Array, key: Key[Array, ""]
+) -> nnx.Module:
+    """Start any kernel from K-means too, by fitting it to the Gaussian one."""
+    graph, weights, rest = nnx.split(kernel, nnx.Param, ...)
+    optimizer = optax.adam(_IMITATION_RATE)
+
+    def loss(weights: nnx.State, rows: Array) -> Array:
+        logits = nnx.merge(graph, weights, rest, copy=True)(rows)
+        return optax.softmax_cross_entropy(logits, jax.nn.softmax(teacher(rows))).mean()
+
+    def _step(carry: tuple, rows: Array) -> tuple[tuple, None]:
+        updates, state = optimizer.update(jax.grad(loss)(carry[0], sample[rows]), carry[1])
+        return (optax.apply_updates(carry[0], updates), state), None
+
+    draws = jax.random.randint(key, (_IMITATION_STEPS, _IMITATION_ROWS), 0, len(sample))
+    (weights, _), _ = jax.lax.scan(_step, (weights, optimizer.init(weights)), draws)
+    return nnx.merge(graph, weights, rest)

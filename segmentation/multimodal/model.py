@@ -1,0 +1,142 @@
+"""A model's parameters, and the lattice that they give for a batch.
+
+Symbols are the case in which a kernel is certain. So the three settings (concept to phone, concept
+to audio, image to audio) differ only in whether a table is indexed or multiplied.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import nnx
+from jaxtyping import Array, Float
+
+from segmentation.multimodal import paper, word
+from segmentation.multimodal.batches import Batch
+
+# No class is ever impossible, which keeps every backward probability finite.
+_LEAST_POSTERIOR = 1e-8
+
+
+class PaperTables(NamedTuple):
+    phones: Float[Array, "concepts phones 1"]
+    switches: Float[Array, "region_counts 2"]  # stay or move, for each number of regions
+
+
+class WordTables(NamedTuple):
+    phones: Float[Array, "concepts phones positions"]
+    null: Float[Array, "contexts phones"]
+    entries: Float[Array, "concepts positions"]
+    moves: Float[Array, "concepts 4 positions"]
+    turns: Float[Array, "3 2"]
+
+
+Tables = PaperTables | WordTables
+
+
+class Model(NamedTuple):
+    tables: Tables
+    visual: nnx.Module | None  # absent where regions are symbols
+    acoustic: nnx.Module | None
+    phone_prior: Float[Array, " phones"]
+    acoustic_scale: Float[Array, ""]  # the power of p(x | phone)
+    speech_like: np.ndarray  # no rows, but the shape of one
+    regions_like: np.ndarray
+
+
+class Percepts(NamedTuple):
+    """What the kernels make of a batch. Each is None where its side is symbols."""
+
+    concepts: Float[Array, "regions captions concepts"] | None
+    phones: Float[Array, "segments captions phones"] | None
+
+
+def perceive(model: Model, batch: Batch) -> Percepts:
+    def classify(kernel: nnx.Module | None, features: Array) -> Array | None:
+        if kernel is None:
+            return None
+        logits = kernel(features.reshape(-1, features.shape[-1]))
+        return jax.nn.softmax(logits).reshape(*features.shape[:2], -1) + _LEAST_POSTERIOR
+
+    return Percepts(classify(model.visual, batch.regions), classify(model.acoustic, batch.speech))
+
+
+def _of_concepts(table: Array, percepts: Percepts, batch: Batch) -> Array:
+    """The rows of `table` for the concepts in play, with concept and caption as the last axes."""
+    rows = table[batch.regions] if percepts.concepts is None else table[:, None]
+    return jnp.moveaxis(rows, (0, 1), (-2, -1))
+
+
+def _densities(model: Model, phones: Array) -> Array:
+    """p(x | phone) / p(x), by Eq. 6. With Eq. 7's uniform prior, one phone for all would be best."""
+    return jnp.exp(model.acoustic_scale * jnp.log(phones / model.phone_prior))
+
+
+def _emissions(model: Model, percepts: Percepts, batch: Batch) -> Array:
+    """p(x | concept, position), by segment, position, concept in play and caption."""
+    table = model.tables.phones
+    if percepts.phones is None:
+        concepts = batch.regions if percepts.concepts is None else jnp.arange(len(table))[:, None]
+        return jnp.moveaxis(table[concepts, batch.speech[:, None]], -1, 1)
+    ratios = _densities(model, percepts.phones)
+    if percepts.concepts is None:
+        return jnp.einsum("tbv,lbvp->tplb", ratios, table[batch.regions])
+    return jnp.einsum("tbv,kvp->tpkb", ratios, table)
+
+
+def region_concepts(percepts: Percepts, batch: Batch) -> Float[Array, "regions concepts captions"]:
+    """The probability of each concept in play. For symbols, those are the caption's own."""
+    if percepts.concepts is None:
+        return jnp.eye(len(batch.shown))[:, :, None] * batch.shown
+    return jnp.moveaxis(percepts.concepts, 1, 2) * batch.shown[:, None]
+
+
+def paper_lattice(
+    model: Model, percepts: Percepts, batch: Batch
+) -> tuple[Array, Array, Array, Array]:
+    """The arguments of the functions in `paper`."""
+    assert isinstance(model.tables, PaperTables)
+    emissions, count = _emissions(model, percepts, batch), batch.shown.sum(axis=0)
+    stay, move = model.tables.switches[count].T
+    switches = jnp.stack([stay, move / jnp.maximum(count - 1, 1)])
+    if percepts.concepts is None:
+        # A region has one possible concept, so that axis shrinks to one.
+        return emissions.swapaxes(1, 2), batch.shown[:, None] * 1.0, switches, batch.spoken
+    return emissions, region_concepts(percepts, batch), switches, batch.spoken
+
+
+def context_order(table: Array) -> int:
+    """How many phones a context holds. Each has one more value, for the caption's start."""
+    contexts, phones = table.shape
+    return next(order for order in range(contexts) if (phones + 1) ** order == contexts)
+
+
+def _null_emissions(model: Model, percepts: Percepts, batch: Batch) -> Array:
+    assert isinstance(model.tables, WordTables)
+    table = model.tables.null
+    if percepts.phones is not None:
+        return _densities(model, percepts.phones) @ table[0]
+    context = jnp.zeros_like(batch.speech)
+    for back in range(context_order(table), 0, -1):
+        before = jnp.pad(batch.speech + 1, ((back, 0), (0, 0)))[:-back]
+        context = context * (table.shape[1] + 1) + before
+    return table[context, batch.speech]
+
+
+def word_lattice(model: Model, percepts: Percepts, batch: Batch) -> word.Lattice:
+    tables = model.tables
+    assert isinstance(tables, WordTables)
+    emissions, null = _emissions(model, percepts, batch), _null_emissions(model, percepts, batch)
+    entries, moves = (
+        _of_concepts(each, percepts, batch) for each in (tables.entries, tables.moves)
+    )
+    return word.Lattice(emissions, null, entries, moves, tables.turns, batch.spoken)
+
+
+def log_likelihood(model: Model, percepts: Percepts, batch: Batch) -> Float[Array, " captions"]:
+    """log p(x | y). Where speech is features, it is relative to p(x)."""
+    if isinstance(model.tables, PaperTables):
+        return paper.log_likelihood(*paper_lattice(model, percepts, batch))
+    shares = region_concepts(percepts, batch).sum(axis=0) / jnp.maximum(batch.shown.sum(axis=0), 1)
+    return word.log_likelihood(word_lattice(model, percepts, batch), shares)

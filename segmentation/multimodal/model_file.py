@@ -1,0 +1,123 @@
+"""A trained model in one `.npz` file, which holds no pickled objects."""
+
+import json
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import jax.numpy as jnp
+import numpy as np
+from flax import nnx
+
+from segmentation.multimodal.kernels import GaussianKernel, MLPKernel, Standardiser
+from segmentation.multimodal.model import Model, PaperTables, WordTables
+from vqapc_jax.errors import InputError
+from vqapc_jax.files import atomic_path
+
+FORMAT_VERSION = 1
+
+M = TypeVar("M", bound=nnx.Module)
+Arrays = Mapping[str, np.ndarray]
+
+_TABLES: dict[str, Any] = {"paper": PaperTables, "word": WordTables}
+_KERNELS: dict[type, str] = {GaussianKernel: "gaussian", MLPKernel: "mlp"}
+
+
+class Saved(NamedTuple):
+    model: Model
+    notes: dict[str, Any]
+    encoder: Arrays  # for `with_weights`
+
+
+def _variables(module: nnx.Module) -> dict[str, nnx.Variable]:
+    return {
+        ".".join(map(str, path)): node
+        for path, node in nnx.iter_graph(module)
+        if isinstance(node, nnx.Variable) and not isinstance(node, nnx.RngState)
+    }
+
+
+def with_weights(module: M, weights: Arrays) -> M:
+    """A copy of `module` with the saved weights of one like it."""
+    variables = _variables(copy := nnx.clone(module))
+    if {n: v.shape for n, v in variables.items()} != {n: w.shape for n, w in weights.items()}:
+        raise InputError(f"the saved weights do not fit this {type(module).__name__}")
+    for name, variable in variables.items():
+        variable[...] = jnp.asarray(weights[name])
+    copy.eval()
+    return copy
+
+
+def save_model(
+    path: Path, model: Model, notes: Mapping[str, Any] = {}, encoder: nnx.Module | None = None
+) -> None:
+    """`notes`, which JSON can hold, and a network that made the inputs are kept with the model."""
+    parts = model._asdict()
+    arrays = {f"tables/{name}": table for name, table in parts.pop("tables")._asdict().items()}
+    modules = {"visual": parts.pop("visual"), "acoustic": parts.pop("acoustic"), "encoder": encoder}
+    for part, module in modules.items():
+        variables = _variables(module) if module else {}
+        arrays |= {f"{part}/{name}": variable[...] for name, variable in variables.items()}
+    header = {
+        "version": FORMAT_VERSION,
+        "model": "paper" if isinstance(model.tables, PaperTables) else "word",
+        "kernels": {
+            n: m and _KERNELS.get(type(m), "own") for n, m in modules.items() if n != "encoder"
+        },
+        "notes": dict(notes),
+    }
+    with atomic_path(path) as scratch, scratch.open("wb") as file:
+        np.savez_compressed(file, header=json.dumps(header), **parts, **arrays)
+
+
+def _kernel(
+    kind: str | None, own: nnx.Module | None, weights: Arrays, like: np.ndarray, classes: int
+) -> nnx.Module | None:
+    if kind is None:
+        return None
+    sample = jnp.zeros((1, like.shape[1]))
+    if kind == "gaussian":
+        own = GaussianKernel(Standardiser(sample), sample.repeat(classes, axis=0), jnp.ones(()))
+    elif kind == "mlp":
+        own = MLPKernel(sample, classes, rngs=nnx.Rngs(0))
+    elif own is None:
+        raise InputError("has a kernel of its own; give `load_model` a module like it")
+    return with_weights(own, weights)
+
+
+def load_model(
+    path: Path, *, visual: nnx.Module | None = None, acoustic: nnx.Module | None = None
+) -> Saved:
+    """`visual` and `acoustic` stand for kernels that were the caller's own modules."""
+
+    def part(prefix: str) -> dict[str, np.ndarray]:
+        return {n.partition("/")[2]: a for n, a in arrays.items() if n.startswith(f"{prefix}/")}
+
+    try:
+        with np.load(path, allow_pickle=False) as file:
+            arrays = dict(file)
+        header = json.loads(str(arrays["header"]))
+        if header["version"] != FORMAT_VERSION:
+            raise InputError(
+                f"has version {header['version']}; this release reads {FORMAT_VERSION}"
+            )
+        tables = _TABLES[header["model"]](**{n: jnp.asarray(a) for n, a in part("tables").items()})
+        (concepts, phones, _), kinds = tables.phones.shape, header["kernels"]
+        speech, regions = arrays["speech_like"], arrays["regions_like"]
+        model = Model(
+            tables,
+            _kernel(kinds["visual"], visual, part("visual"), regions, concepts),
+            _kernel(kinds["acoustic"], acoustic, part("acoustic"), speech, phones),
+            jnp.asarray(arrays["phone_prior"]),
+            jnp.asarray(arrays["acoustic_scale"]),
+            speech,
+            regions,
+        )
+        return Saved(model, header["notes"], part("encoder"))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path}: not a grounding model, or damaged") from error

@@ -1,0 +1,85 @@
+"""An alignment in a caption's own terms: its phones, and stretches of its audio."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from segmentation.multimodal.captions import Caption
+from segmentation.multimodal.decoding import NULL, Alignment
+
+_LONGEST_PAUSE_IN_A_WORD_S = 0.25
+
+Times = Float[np.ndarray, "segments 2"]
+
+
+class Stretch(NamedTuple):
+    start_s: float
+    end_s: float
+    region: int
+
+
+class Result(NamedTuple):
+    regions: Int[np.ndarray, " phones"]  # of the caption's phones, or else of `times`
+    times: Times | None  # only where the caption's own phones could not be placed
+    stretches: list[Stretch] | None  # None without times
+    concepts: Int[np.ndarray, " regions"]
+
+
+def runs(labels: Sequence[Any]) -> list[tuple[int, int, Any]]:
+    """The first index, the end and the label of each run of equal labels.
+
+    >>> runs("aab")
+    [(0, 2, 'a'), (2, 3, 'b')]
+    """
+    found, first = [], 0
+    for label, members in itertools.groupby(labels):
+        found.append((first, first := first + len(list(members)), label))
+    return found
+
+
+def labels_at(wanted: Times, times: Times, labels: np.ndarray) -> np.ndarray:
+    """The label of the segment that holds the middle of each wanted span, or NULL."""
+    middles = wanted.mean(axis=1)
+    holder = np.searchsorted(times[:, 0], middles, "right") - 1
+    inside = middles < np.append(times[:, 1], -np.inf)[holder]
+    return np.where(inside, np.append(labels, NULL)[holder], NULL)
+
+
+def _stretches(regions: np.ndarray, times: Times) -> list[Stretch]:
+    pauses = times[:, 0] - np.roll(times[:, 1], 1) > _LONGEST_PAUSE_IN_A_WORD_S
+    return [
+        Stretch(round(float(times[first, 0]), 4), round(float(times[end - 1, 1]), 4), region)
+        for first, end, (region, _) in runs([*zip(regions.tolist(), pauses.cumsum(), strict=True)])
+        if region != NULL
+    ]
+
+
+def make_result(caption: Caption, alignment: Alignment, times: Times | None) -> Result:
+    """`times` are those of the segments that were aligned."""
+    regions, concepts = alignment
+    if times is None:
+        return Result(regions, None, None, concepts)
+    stretches = _stretches(regions, times)
+    if caption.times is None:
+        return Result(regions, times, stretches, concepts)
+    own = np.reshape(caption.times, (-1, 2))
+    if not np.array_equal(own, times):
+        regions = labels_at(own, times, regions)
+    return Result(regions, None, stretches, concepts)
+
+
+def as_record(caption: Caption, result: Result) -> dict[str, Any]:
+    """A line of `alignments.jsonl`."""
+    names = (*caption.names, None)
+    record = {"id": caption.id, "alignment": [names[region] for region in result.regions]}
+    if result.times is not None:
+        record["times"] = result.times.round(4).tolist()
+    if result.stretches is not None:
+        record["words"] = [[start, end, names[region]] for start, end, region in result.stretches]
+    if caption.regions is not None:
+        record["regions"] = [None if region == NULL else int(region) for region in result.regions]
+        record["clusters"] = [None if each == NULL else int(each) for each in result.concepts]
+    return record
