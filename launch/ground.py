@@ -4,9 +4,11 @@ Writes alignments.jsonl, report.html and model.npz. With no flags it runs on a s
 """
 
 import dataclasses
+import functools
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import jax
 
@@ -24,6 +26,7 @@ from segmentation.multimodal.model import Model
 from segmentation.multimodal.model_file import load_model, save_model
 from segmentation.multimodal.results import as_record
 from segmentation.multimodal.scoring import score_results
+from vqapc_jax.audio import check_decodes
 from vqapc_jax.checkpoints import latest_files, load_checkpoint
 from vqapc_jax.errors import InputError
 from vqapc_jax.settings import Config, setting
@@ -42,7 +45,13 @@ class TrainedFlags(Config):
 _TRAINING_GROUPS = [Group(InputFlags), Group(GroundingConfig), Group(RecogniserConfig, "ctc_")]
 
 
-def _load(path: Path, flags: Flags) -> tuple[Model, speech.SpeechEncoder, RegionEncoder]:
+class _Loaded(NamedTuple):
+    model: Model
+    hearing: speech.SpeechEncoder
+    seeing: RegionEncoder
+
+
+def _load(path: Path, flags: Flags) -> _Loaded:
     given = flags.given(CaptionFlags)
     idle = [group.prefix + name for group in _TRAINING_GROUPS for name in flags.given(group.config)]
     if idle := idle + [name for name in ("transcribed", "crop_pixels") if name in given]:
@@ -54,7 +63,7 @@ def _load(path: Path, flags: Flags) -> tuple[Model, speech.SpeechEncoder, Region
     if "resnet" in given:
         seeing.settings["resnet"] = given["resnet"]
     kind, settings = notes["speech"]
-    return model, speech.restore(kind, settings, weights), seeing
+    return _Loaded(model, speech.restore(kind, settings, weights), seeing)
 
 
 def _warn(captions: Sequence[Caption], lack: str) -> list[str | int]:
@@ -74,8 +83,12 @@ def main(flags: Flags) -> None:
     loaded = _load(saved, flags) if saved else None
     path = source.captions or inputs.DEMO
     captions = transcribed = read_captions(path)
-    speech_kind = inputs.choose(captions, "speech", loaded[1].kind if loaded else options.speech)
-    region_kind = inputs.choose(captions, "regions", loaded[2].kind if loaded else options.regions)
+    speech_kind = inputs.choose(
+        captions, "speech", loaded.hearing.kind if loaded else options.speech
+    )
+    region_kind = inputs.choose(
+        captions, "regions", loaded.seeing.kind if loaded else options.regions
+    )
     config = learning.config_for(flags, speech_kind)
     if not loaded and not any(caption.names for caption in captions):
         raise InputError(f"{path}: no caption has regions")
@@ -93,17 +106,19 @@ def main(flags: Flags) -> None:
         load_checkpoint(options.checkpoint)
         files["checkpoint"] = latest_files(options.checkpoint)
 
-    settings = {"source": source, "trained": trained, "inputs": options}
+    settings: dict[str, Config] = {"source": source, "trained": trained, "inputs": options}
     settings |= {"grounding": config, "recogniser": recogniser}
     outputs = ["alignments.jsonl", "report.html", *([] if loaded else [_MODEL_FILE])]
     encoder_key, model_key = jax.random.split(jax.random.key(common.seed))
-    with open_run(common, Plan("ground", settings, files, outputs)) as run:
+    seeing = loaded.seeing if loaded else inputs.fit_regions(region_kind, captions, source)
+    see = functools.cache(lambda: inputs.encode_regions(seeing, captions))
+    checks = [see, lambda: check_decodes({each.audio for each in captions if each.audio})]
+    with open_run(common, Plan("ground", settings, files, outputs, checks)) as run:
         with run.timed("regions"):
-            seeing = loaded[2] if loaded else inputs.fit_regions(region_kind, captions, source)
-            shown = inputs.encode_regions(seeing, captions)
+            shown = see()
         with run.timed("speech"):
             hearing = (
-                loaded[1]
+                loaded.hearing
                 if loaded
                 else inputs.fit_speech(
                     speech_kind, captions, transcribed, options, recogniser, encoder_key
@@ -120,7 +135,7 @@ def main(flags: Flags) -> None:
             "without_speech": _warn(silent, "speech"),
         }
         if loaded:
-            model = loaded[0]
+            model = loaded.model
         else:
             with run.timed("learning"):
                 model, run.metrics["log_likelihood"] = learning.learn(pairs, config, model_key)

@@ -4,7 +4,7 @@ import dataclasses
 import sys
 
 from launch.command import Command, CommonFlags
-from launch.experiments import learning, segmentation
+from launch.experiments import grounding, learning, segmentation
 from launch.flags import Flags, Group
 from launch.run_folder import open_run
 from launch.stages.stage import plan
@@ -13,7 +13,7 @@ from vqapc_jax.files import write_text
 from vqapc_jax.settings import Config, setting
 
 # Each has `EXPERIMENTS`, and the flags that they read as `GROUPS`.
-_MODULES = [learning, segmentation]
+_MODULES = [learning, segmentation, grounding]
 _MODULE_OF = {name: module for module in _MODULES for name in module.EXPERIMENTS}
 
 

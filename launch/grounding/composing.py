@@ -1,4 +1,4 @@
-"""The paper's simulated captions: regions of distinct classes, and their names one after another."""
+"""The paper's simulated captions: regions of distinct classes, and their names in a row."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path

@@ -73,8 +73,10 @@ def choose(captions: Sequence[Caption], side: str, kind: str) -> str:
     """The kind to use for `side`, having checked that every caption has what it needs."""
     if kind == "auto":
         kinds = ("features", "steps", "phones") if side == "speech" else _REGION_KINDS
-        lacking = {k: sum(bool(_lack(caption, side, k)) for caption in captions) for k in kinds}
-        kind = min(kinds, key=lacking.__getitem__)
+        # The first that any caption has, so that a faulty line is named and not worked around.
+        telling = [caption for caption in captions if caption.names or side == "speech"]
+        offered = (k for k in kinds if not all(_lack(caption, side, k) for caption in telling))
+        kind = next(offered, kinds[-1])
     for caption in captions:
         if lack := _lack(caption, side, kind):
             raise InputError(f"{caption.place}: has no {lack}, which --{side}={kind} needs")
@@ -99,7 +101,7 @@ def check_transcribed(captions: Iterable[Caption]) -> None:
     for caption in captions:
         if caption.phones is None or not caption.audio:
             raise InputError(
-                f"{caption.place}: needs audio and phones to train the recogniser; see --transcribed"
+                f"{caption.place}: needs audio and phones for the recogniser; see --transcribed"
             )
 
 
@@ -115,8 +117,7 @@ def fit_speech(
         return speech.fit_units(captions, options.checkpoint, options.vqapc_steps, key)
     if kind.startswith("ctc"):
         return speech.fit_recogniser(kind, transcribed, recogniser, key)
-    phones = {"phones": vocabulary(caption.phones for caption in captions)}
-    return SpeechEncoder(kind, phones if kind == "phones" else {})
+    return speech.fit_phones(captions) if kind == "phones" else SpeechEncoder(kind, {})
 
 
 def fit_regions(kind: str, captions: Sequence[Caption], options: CaptionFlags) -> RegionEncoder:

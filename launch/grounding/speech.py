@@ -57,6 +57,10 @@ def _sample(captions: Sequence[Caption]) -> Sequence[Caption]:
     return captions[:: -(-len(captions) // _TRAINING_CAPTIONS)]
 
 
+def fit_phones(captions: Sequence[Caption]) -> SpeechEncoder:
+    return SpeechEncoder("phones", {"phones": vocabulary(each.phones for each in captions)})
+
+
 def fit_recogniser(
     kind: str, transcribed: Sequence[Caption], config: ctc.RecogniserConfig, key: Array
 ) -> SpeechEncoder:

@@ -33,7 +33,7 @@ class Take(NamedTuple):
 
 
 def load_voice(name: str, seed: int) -> Any:
-    """`name` is a voice of `rhasspy/piper-voices`, or an `.onnx` file with its `.json` beside it."""
+    """`name` is a voice of `rhasspy/piper-voices`, or an `.onnx` file beside its `.json`."""
     if not all(map(importlib.util.find_spec, ("piper", "onnx"))):
         raise InputError("synthesis needs Piper; install this package's `demo` extra")
     import onnxruntime

@@ -18,6 +18,8 @@ _FEW_REGIONS = 8
 # Sums of squares of features must fit in float32.
 _LARGEST = 1e15
 
+Widths = tuple[int | None, int | None]  # features of speech and of regions; None for symbols
+
 
 class Pair(NamedTuple):
     """A caption and its picture. Each is a vector of symbols from 0 up, or rows of features."""
@@ -34,33 +36,37 @@ class Batch(NamedTuple):
     shown: np.ndarray  # regions, captions; false for padding
 
 
-def _check(pair: Pair, like: Pair) -> None:
-    """Refuse a pair that is malformed, too large, or of another kind than `like`."""
-    for name, side, other, most in (
-        ("speech", pair.speech, like.speech, MOST_SEGMENTS),
-        ("regions", pair.regions, like.regions, MOST_REGIONS),
-    ):
+def widths_of(pair: Pair) -> Widths:
+    speech, regions = (
+        side.shape[1] if side.ndim > 1 else None for side in (pair.speech, pair.regions)
+    )
+    return speech, regions
+
+
+def _kind(width: int | None) -> str:
+    return "symbols" if width is None else f"rows of {width} features"
+
+
+def _check(pair: Pair, widths: Widths) -> None:
+    sides = ("speech", pair.speech, MOST_SEGMENTS), ("regions", pair.regions, MOST_REGIONS)
+    for (name, side, most), width, wanted in zip(sides, widths_of(pair), widths, strict=True):
         symbols = side.ndim == 1 and side.dtype.kind in "iu" and side.min() >= 0
         if not symbols and not (side.ndim == 2 and side.size and (abs(side) < _LARGEST).all()):
             raise InputError(
-                f"{name} must be integers from 0 up, or rows of finite features under {_LARGEST:g}"
+                f"{name} must be rows of finite features under {_LARGEST:g}, or integers from 0 up"
             )
-        if side.shape[1:] != other.shape[1:]:
-            raise InputError(f"{name} has {_kind(side)}, where {_kind(other)} are expected")
+        if width != wanted:
+            raise InputError(f"{name}: {_kind(width)}, where {_kind(wanted)} are expected")
         if len(side) > most:
-            raise InputError(f"{name} has {len(side)} rows, and the limit is {most}")
+            raise InputError(f"{name}: {len(side)} rows, and the limit is {most}")
 
 
-def _kind(side: np.ndarray) -> str:
-    return "symbols" if side.ndim == 1 else f"rows of {side.shape[1]} features"
-
-
-def usable(pairs: Sequence[Pair], like: Pair | None = None) -> list[int]:
-    """The pairs that have both speech and regions, having checked each."""
+def usable(pairs: Sequence[Pair], widths: Widths | None = None) -> list[int]:
+    """The pairs that have both speech and regions, having checked that they are all alike."""
     indices = [index for index, pair in enumerate(pairs) if len(pair.speech) and len(pair.regions)]
     for index in indices:
         try:
-            _check(pairs[index], like or pairs[indices[0]])
+            _check(pairs[index], widths or widths_of(pairs[indices[0]]))
         except InputError as error:
             raise InputError(f"{pairs[index].name or f'pair {index}'}: {error}") from None
     return indices
@@ -87,10 +93,10 @@ def _pad(arrays: Sequence[np.ndarray], length: int, count: int) -> tuple[np.ndar
 
 
 def make_batches(
-    pairs: Sequence[Pair], like: Pair | None = None
+    pairs: Sequence[Pair], expected: Widths | None = None
 ) -> tuple[list[Batch], list[list[int]]]:
     """Batches of bounded size, and the pairs in each. Regions are in their `content_order`."""
-    counts = {index: len(pairs[index].regions) for index in usable(pairs, like)}
+    counts = {index: len(pairs[index].regions) for index in usable(pairs, expected)}
     few = max((count for count in counts.values() if count <= _FEW_REGIONS), default=1)
     widths = {index: few if count <= few else _round_up(count) for index, count in counts.items()}
     # Longest first, so that a rare length fills its batch with shorter captions.

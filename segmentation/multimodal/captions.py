@@ -10,7 +10,7 @@ from segmentation.multimodal.batches import MOST_REGIONS, MOST_SEGMENTS
 from vqapc_jax.errors import InputError
 from vqapc_jax.files import read_lines, write_text
 
-_LATEST_S = 10**6
+_LATEST_S = 10**5
 
 
 class Region(NamedTuple):

@@ -13,6 +13,7 @@ from flax import nnx
 from jaxtyping import Array, Float, Int, Key
 
 from segmentation.multimodal.segments import MFCCS, Spans
+from segmentation.term_discovery import edit_distances
 from vqapc_jax.settings import Config, setting
 
 # Frames are taken in pairs, which halves the recursion and still leaves each phone a step.
@@ -140,3 +141,14 @@ def recognise(recogniser: Recogniser, cepstra: Sequence[np.ndarray]) -> Iterator
             starts = np.flatnonzero((path != _BLANK) & (np.diff(path, prepend=_BLANK) != 0))
             edges = np.append(starts, length)
             yield Recognition(hidden[:length, row], path[starts] - 1, np.c_[edges[:-1], edges[1:]])
+
+
+def error_rate(truths: Sequence[np.ndarray], found: Sequence[np.ndarray]) -> float:
+    """Substitutions, insertions and deletions for each true phone.
+
+    >>> error_rate([np.array([1, 2, 3, 4])], [np.array([1, 3, 5])])
+    0.5
+    """
+    pairs = zip(truths, found, strict=True)
+    errors = sum(edit_distances(truth, own[None], np.array([len(own)]))[0] for truth, own in pairs)
+    return float(errors / max(1, sum(map(len, truths))))

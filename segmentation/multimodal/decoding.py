@@ -79,8 +79,8 @@ def align(model: Model, pairs: Sequence[Pair]) -> list[Alignment]:
         Alignment(*(np.full(len(side), NULL) for side in (pair.speech, pair.regions)))
         for pair in pairs
     ]
-    like = Pair(model.speech_like, model.regions_like)
-    for batch, members in zip(*make_batches(pairs, like), strict=True):
+    widths = model.inputs.speech_width, model.inputs.region_width
+    for batch, members in zip(*make_batches(pairs, widths), strict=True):
         regions, concepts = jax.device_get(_decode(model, batch))
         for column, index in enumerate(members):
             order, result = content_order(pairs[index].regions), found[index]

@@ -11,15 +11,25 @@ from flax import nnx
 from jaxtyping import Array, Key
 
 from segmentation.multimodal import kernels, tables
-from segmentation.multimodal.batches import Batch, Pair, content_order, make_batches, usable
+from segmentation.multimodal.batches import (
+    Batch,
+    Pair,
+    content_order,
+    make_batches,
+    usable,
+    widths_of,
+)
 from segmentation.multimodal.config import GroundingConfig
-from segmentation.multimodal.model import Model, Tables, log_likelihood, perceive
+from segmentation.multimodal.model import Inputs, Model, Tables, log_likelihood, perceive
 from vqapc_jax.errors import InputError
 
 _KMEANS_ROWS = 16_384
 _VISUAL_SHARPNESS, _ACOUSTIC_SHARPNESS = 20.0, 8.0
 _LARGEST_TABLE = 2**28
 _WARM_UP_ITERATIONS = 8
+# The iterations at which the visual and the acoustic kernel begin to learn. Before the concepts'
+# words differ, the visual one would give every region to the concept that is best on average.
+_KERNELS_START = 8, 3
 # With fewer batches than this, an equal share of the kernels' rate would be too long a step.
 _FEWEST_STEPS = 16
 
@@ -38,27 +48,38 @@ class _Sums(NamedTuple):
     segments: Array
 
 
-def _split(model: Model) -> tuple[Any, ...]:
-    return nnx.split([model.visual, model.acoustic], nnx.Param, ...)
+def _weights(model: Model) -> list[Any]:
+    return [each and nnx.state(each, nnx.Param) for each in (model.visual, model.acoustic)]
+
+
+def _with_weights(model: Model, weights: Sequence[Any]) -> Model:
+    def merged(kernel: nnx.Module, own: Any) -> nnx.Module:
+        graph, _, rest = nnx.split(kernel, nnx.Param, ...)
+        return nnx.merge(graph, own, rest, copy=True)
+
+    return model._replace(
+        visual=model.visual and merged(model.visual, weights[0]),
+        acoustic=model.acoustic and merged(model.acoustic, weights[1]),
+    )
 
 
 @jax.jit(donate_argnames="sums")
-def _visit(model: Model, optimizer: Any, sums: _Sums, batch: Batch, rate: float) -> tuple:
+def _visit(model: Model, optimizer: Any, sums: _Sums, batch: Batch, rates: list[float]) -> tuple:
     """The E step of one batch, and one update of the kernels."""
-    graph, weights, rest = _split(model)
+    weights = _weights(model)
 
     def objective(tables: Tables, weights: Any) -> tuple[Array, Array | None]:
-        visual, acoustic = nnx.merge(graph, weights, rest, copy=True)
-        current = model._replace(tables=tables, visual=visual, acoustic=acoustic)
+        current = _with_weights(model._replace(tables=tables), weights)
         percepts = perceive(current, batch)
         return log_likelihood(current, percepts, batch).sum(), percepts.phones
 
     differentiate = jax.value_and_grad(objective, (0, 1), has_aux=True)
     (total, phones), (slopes, ascent) = differentiate(model.tables, weights)
-    updates, optimizer = optax.adam(-rate).update(ascent, optimizer)
+    updates, optimizer = optax.scale_by_adam().update(ascent, optimizer)
+    moved = _with_weights(model, list(map(optax.tree.add_scale, weights, rates, updates)))
     used = 0.0 if phones is None else jnp.einsum("tbv,tb->v", phones, batch.spoken * 1.0)
     sums = jax.tree.map(jnp.add, sums, _Sums(slopes, used, total, batch.spoken.sum()))
-    return nnx.merge(graph, optax.apply_updates(weights, updates), rest), optimizer, sums
+    return (moved.visual, moved.acoustic), optimizer, sums
 
 
 @jax.jit
@@ -83,8 +104,9 @@ def em_iteration(
     model, optimizer, done, _ = training
     sums = _no_sums(model.tables, model.phone_prior)
     rate = kernel_rate / max(len(batches), _FEWEST_STEPS)
+    rates = [rate * (done >= start) for start in _KERNELS_START]
     for batch in batches:
-        (visual, acoustic), optimizer, sums = _visit(model, optimizer, sums, batch, rate)
+        (visual, acoustic), optimizer, sums = _visit(model, optimizer, sums, batch, rates)
         model = model._replace(visual=visual, acoustic=acoustic)
     new, prior, mean = _maximise(model.tables, sums, done < _WARM_UP_ITERATIONS)
     return Training(model._replace(tables=new, phone_prior=prior), optimizer, done + 1, mean)
@@ -149,9 +171,9 @@ def start_training(
         else tables.word_tables(concepts, phones, config.positions, in_context=acoustic is None)
     )
     prior = jnp.full(phones, 1 / phones, jnp.float32)
-    kinds = (np.zeros_like(side[0][:0], np.float32) for side in (speech, regions))
-    model = Model(first, visual, acoustic, prior, jnp.float32(config.acoustic_scale), *kinds)
-    return Training(model, optax.adam(0.0).init(_split(model)[1]), 0, jnp.zeros(()))
+    inputs = Inputs(*widths_of(pairs[indices[0]]), config.acoustic_scale)
+    model = Model(first, visual, acoustic, prior, inputs)
+    return Training(model, optax.scale_by_adam().init(_weights(model)), 0, jnp.zeros(()))
 
 
 def train(

@@ -12,6 +12,8 @@ from segmentation.kmeans import nearest, seed_means, update_means
 
 _KMEANS_ROUNDS = 25
 _HIDDEN = 256
+# Large weights on small inputs learn slowly, at about the pace of a Gaussian's means.
+_GAIN = 0.1
 _IMITATION_STEPS, _IMITATION_ROWS, _IMITATION_RATE = 300, 128, 3e-3
 
 
@@ -48,11 +50,13 @@ class GaussianKernel(nnx.Module):
 class MLPKernel(nnx.Module):
     def __init__(self, sample: Float[Array, "rows size"], classes: int, *, rngs: nnx.Rngs) -> None:
         self.standardiser = Standardiser(sample)
-        self.hidden = nnx.Linear(sample.shape[1], _HIDDEN, rngs=rngs)
-        self.output = nnx.Linear(_HIDDEN, classes, rngs=rngs)
+        wide = nnx.initializers.variance_scaling(_GAIN**-2, "fan_in", "normal")
+        self.hidden = nnx.Linear(sample.shape[1], _HIDDEN, kernel_init=wide, rngs=rngs)
+        self.output = nnx.Linear(_HIDDEN, classes, kernel_init=wide, rngs=rngs)
 
     def __call__(self, features: Float[Array, "rows size"]) -> Float[Array, "rows classes"]:
-        return self.output(jax.nn.relu(self.hidden(self.standardiser(features))))
+        hidden = jax.nn.relu(self.hidden(_GAIN * self.standardiser(features)))
+        return self.output(_GAIN * hidden)
 
 
 @functools.partial(jax.jit, static_argnames="classes")

@@ -4,11 +4,11 @@ Symbols are the case in which a kernel is certain. So the three settings (concep
 to audio, image to audio) differ only in whether a table is indexed or multiplied.
 """
 
+import dataclasses
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float
 
@@ -35,14 +35,22 @@ class WordTables(NamedTuple):
 Tables = PaperTables | WordTables
 
 
+@jax.tree_util.register_static
+@dataclasses.dataclass(frozen=True)
+class Inputs:
+    """What a model takes. A width is a number of features, or None for symbols."""
+
+    speech_width: int | None
+    region_width: int | None
+    acoustic_scale: float
+
+
 class Model(NamedTuple):
     tables: Tables
     visual: nnx.Module | None  # absent where regions are symbols
     acoustic: nnx.Module | None
     phone_prior: Float[Array, " phones"]
-    acoustic_scale: Float[Array, ""]  # the power of p(x | phone)
-    speech_like: np.ndarray  # no rows, but the shape of one
-    regions_like: np.ndarray
+    inputs: Inputs
 
 
 class Percepts(NamedTuple):
@@ -68,9 +76,12 @@ def _of_concepts(table: Array, percepts: Percepts, batch: Batch) -> Array:
     return jnp.moveaxis(rows, (0, 1), (-2, -1))
 
 
-def _densities(model: Model, phones: Array) -> Array:
-    """p(x | phone) / p(x), by Eq. 6. With Eq. 7's uniform prior, one phone for all would be best."""
-    return jnp.exp(model.acoustic_scale * jnp.log(phones / model.phone_prior))
+def _heard(model: Model, phones: Array, table: Array, axes: str) -> Array:
+    """p(x | state) / p(x), by Eq. 6. Under Eq. 7's uniform prior, one phone for all is best."""
+    ratios = jnp.einsum(f"tbv,{axes}", phones / model.phone_prior, table)
+    if model.inputs.acoustic_scale == 1:
+        return ratios
+    return jnp.exp(model.inputs.acoustic_scale * jnp.log(ratios))
 
 
 def _emissions(model: Model, percepts: Percepts, batch: Batch) -> Array:
@@ -79,10 +90,9 @@ def _emissions(model: Model, percepts: Percepts, batch: Batch) -> Array:
     if percepts.phones is None:
         concepts = batch.regions if percepts.concepts is None else jnp.arange(len(table))[:, None]
         return jnp.moveaxis(table[concepts, batch.speech[:, None]], -1, 1)
-    ratios = _densities(model, percepts.phones)
     if percepts.concepts is None:
-        return jnp.einsum("tbv,lbvp->tplb", ratios, table[batch.regions])
-    return jnp.einsum("tbv,kvp->tpkb", ratios, table)
+        return _heard(model, percepts.phones, table[batch.regions], "lbvp->tplb")
+    return _heard(model, percepts.phones, table, "kvp->tpkb")
 
 
 def region_concepts(percepts: Percepts, batch: Batch) -> Float[Array, "regions concepts captions"]:
@@ -116,7 +126,7 @@ def _null_emissions(model: Model, percepts: Percepts, batch: Batch) -> Array:
     assert isinstance(model.tables, WordTables)
     table = model.tables.null
     if percepts.phones is not None:
-        return _densities(model, percepts.phones) @ table[0]
+        return _heard(model, percepts.phones, table[0], "v->tb")
     context = jnp.zeros_like(batch.speech)
     for back in range(context_order(table), 0, -1):
         before = jnp.pad(batch.speech + 1, ((back, 0), (0, 0)))[:-back]

@@ -1,5 +1,6 @@
 """A trained model in one `.npz` file, which holds no pickled objects."""
 
+import dataclasses
 import json
 import zipfile
 from collections.abc import Mapping
@@ -11,7 +12,7 @@ import numpy as np
 from flax import nnx
 
 from segmentation.multimodal.kernels import GaussianKernel, MLPKernel, Standardiser
-from segmentation.multimodal.model import Model, PaperTables, WordTables
+from segmentation.multimodal.model import Inputs, Model, PaperTables, WordTables
 from vqapc_jax.errors import InputError
 from vqapc_jax.files import atomic_path
 
@@ -53,30 +54,32 @@ def save_model(
     path: Path, model: Model, notes: Mapping[str, Any] = {}, encoder: nnx.Module | None = None
 ) -> None:
     """`notes`, which JSON can hold, and a network that made the inputs are kept with the model."""
-    parts = model._asdict()
-    arrays = {f"tables/{name}": table for name, table in parts.pop("tables")._asdict().items()}
-    modules = {"visual": parts.pop("visual"), "acoustic": parts.pop("acoustic"), "encoder": encoder}
-    for part, module in modules.items():
+    arrays = {f"tables/{name}": table for name, table in model.tables._asdict().items()}
+    kernels = {"visual": model.visual, "acoustic": model.acoustic}
+    for part, module in (kernels | {"encoder": encoder}).items():
         variables = _variables(module) if module else {}
         arrays |= {f"{part}/{name}": variable[...] for name, variable in variables.items()}
     header = {
         "version": FORMAT_VERSION,
         "model": "paper" if isinstance(model.tables, PaperTables) else "word",
         "kernels": {
-            n: m and _KERNELS.get(type(m), "own") for n, m in modules.items() if n != "encoder"
+            name: each and _KERNELS.get(type(each), "own") for name, each in kernels.items()
         },
+        "inputs": dataclasses.asdict(model.inputs),
         "notes": dict(notes),
     }
     with atomic_path(path) as scratch, scratch.open("wb") as file:
-        np.savez_compressed(file, header=json.dumps(header), **parts, **arrays)
+        np.savez_compressed(
+            file, header=json.dumps(header), phone_prior=model.phone_prior, **arrays
+        )
 
 
 def _kernel(
-    kind: str | None, own: nnx.Module | None, weights: Arrays, like: np.ndarray, classes: int
+    kind: str, own: nnx.Module | None, weights: Arrays, width: int | None, classes: int
 ) -> nnx.Module | None:
-    if kind is None:
+    if width is None:
         return None
-    sample = jnp.zeros((1, like.shape[1]))
+    sample = jnp.zeros((1, width))
     if kind == "gaussian":
         own = GaussianKernel(Standardiser(sample), sample.repeat(classes, axis=0), jnp.ones(()))
     elif kind == "mlp":
@@ -104,15 +107,13 @@ def load_model(
             )
         tables = _TABLES[header["model"]](**{n: jnp.asarray(a) for n, a in part("tables").items()})
         (concepts, phones, _), kinds = tables.phones.shape, header["kernels"]
-        speech, regions = arrays["speech_like"], arrays["regions_like"]
+        inputs = Inputs(**header["inputs"])
         model = Model(
             tables,
-            _kernel(kinds["visual"], visual, part("visual"), regions, concepts),
-            _kernel(kinds["acoustic"], acoustic, part("acoustic"), speech, phones),
+            _kernel(kinds["visual"], visual, part("visual"), inputs.region_width, concepts),
+            _kernel(kinds["acoustic"], acoustic, part("acoustic"), inputs.speech_width, phones),
             jnp.asarray(arrays["phone_prior"]),
-            jnp.asarray(arrays["acoustic_scale"]),
-            speech,
-            regions,
+            inputs,
         )
         return Saved(model, header["notes"], part("encoder"))
     except OSError as error:

@@ -1,0 +1,289 @@
+"""`ground`, `make_captions` and the multimodal experiment, as a user runs them."""
+
+import gzip
+import json
+import re
+import shutil
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import soundfile
+from PIL import Image
+
+from launch import ground, make_captions, reproduce
+from launch.grounding import inputs, learning, voices
+from rl.task import DIGITS
+from segmentation.multimodal.captions import read_captions
+from segmentation.multimodal.decoding import Alignment
+from segmentation.wrd import read_wrd
+from vqapc_jax.audio import read_audio, read_clips
+
+pytestmark = pytest.mark.xdist_group("ground")
+
+# Two pairs of words have the same phones, which no bag of phones could tell apart.
+LEXICON = {"<b>cat</b>": "kæt", "tack": "tæk", "ʃip": "ʃip", "piʃ": "piʃ", "ŋu": "ŋu"}
+RECORDING = inputs.DEMO.with_name("synthetic_digits.ogg")
+
+
+def toy_captions(count, seed):
+    rng = np.random.default_rng(seed)
+    for index in range(count):
+        concepts = rng.permutation([*LEXICON])[: rng.integers(1, 4)].tolist()
+        parts = [(LEXICON[name], name) for name in concepts] + [("ðəz", None)] * (index % 2)
+        said = [(p, parts[i][1]) for i in rng.permutation(len(parts)) for p in parts[i][0]]
+        phones, alignment = zip(*said, strict=True)
+        yield {"id": index, "concepts": concepts, "phones": phones, "alignment": [*alignment]}
+
+
+def write(path, records, ending="\n", encoding="utf-8"):
+    lines = (json.dumps(record, ensure_ascii=False) + ending for record in records)
+    path.write_bytes("".join(lines).encode(encoding))
+    return path
+
+
+def read(path):
+    return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
+
+
+def run(command, out, *flags):
+    assert command.COMMAND.execute([f"--out={out}", *flags]) == 0
+    return json.loads((out / "metrics.json").read_text())
+
+
+def refusal(capsys, command, out, *flags):
+    assert command.COMMAND.execute([f"--out={out}", *flags]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    return line
+
+
+@pytest.fixture(scope="module")
+def toy(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("toy")
+    path = write(folder / "c.jsonl", toy_captions(300, 0))
+    run(ground, folder / "out", f"--captions={path}")
+    return folder
+
+
+def test_words_and_null_are_found(toy):
+    expected = [{"id": c["id"], "alignment": c["alignment"]} for c in toy_captions(300, 0)]
+    assert read(toy / "out" / "alignments.jsonl") == expected
+
+
+def test_neither_reference_nor_region_order_nor_line_ending_matters(toy, tmp_path):
+    records = [
+        {"id": c["id"], "concepts": c["concepts"][::-1], "phones": c["phones"]}
+        for c in toy_captions(300, 0)
+    ]
+    path = write(tmp_path / "c.jsonl", records, "\r\n\r\n", "utf-8-sig")
+    metrics = run(ground, tmp_path / "out", f"--captions={path}")
+    earlier = json.loads((toy / "out" / "metrics.json").read_text())
+    assert metrics["log_likelihood"] == earlier["log_likelihood"] and "accuracy" not in metrics
+    assert read(tmp_path / "out" / "alignments.jsonl") == read(toy / "out" / "alignments.jsonl")
+
+
+def test_a_trained_model_aligns_new_and_odd_captions(toy, tmp_path, capsys):
+    odd = [
+        {"id": "bare", "concepts": [], "phones": [*"kæt"]},
+        {"id": "mute", "concepts": ["tack"], "phones": []},
+        {"id": "new", "concepts": ["dog", "tack", "ox"], "phones": [*"tækdog"]},
+    ]
+    path = write(tmp_path / "c.jsonl", [*toy_captions(40, 1), *odd])
+    metrics = run(ground, tmp_path / "out", f"--captions={path}", f"--trained={toy / 'out'}")
+    assert metrics["accuracy"] == 1 and metrics["without_regions"] == ["bare"]
+    assert re.search("regions: caption 'bare'\n.*speech: caption 'mute'", capsys.readouterr().err)
+    bare, mute, new = (each["alignment"] for each in read(tmp_path / "out/alignments.jsonl")[-3:])
+    assert (bare, mute, new[:3], len(new)) == ([None] * 3, [], ["tack"] * 3, 6)
+    flags = f"--trained={toy / 'out'}", "--iterations=3"
+    assert "--iterations has no effect" in refusal(capsys, ground, tmp_path / "other", *flags)
+
+
+def test_the_report_matches_colours_and_escapes_text(toy):
+    page = (toy / "out" / "report.html").read_text("utf-8")
+    assert "<b>cat" not in page and "&lt;b&gt;cat" in page
+    sections = page.split("<section>")[1:]
+    assert len(sections) == 16
+    for section in sections:
+        colour = re.findall(r'"region" style="--colour: (.*?)"><figcaption>tack<', section)
+        assert colour == re.findall(r'"said" style="--colour: (.*?)">t æ k<', section)
+
+
+GOOD = {"id": "odd", "concepts": ["a"], "phones": ["x"]}
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"phones": "x y"}, "phones must be a list"),
+        ({"phones": None}, "needs phones, audio or features"),
+        ({"concepts": None}, "needs concepts or regions"),
+        ({"alignment": ["a", "a"]}, "phones and alignment differ in length"),
+        ({"phones": ["x"] * 20_001}, "past the limit"),
+        ({"audio": "none.wav"}, "none.wav: no such file"),
+        ({"audio": "p.png"}, "cannot be read as audio"),
+        ({"audio": "a.wav", "times": [[0, 5]]}, "lie outside its audio"),
+        ({"audio": "a.wav", "span": [0, 5]}, "span ends at 5"),
+        ({"regions": [{"image": "none.png"}]}, "none.png: no such file"),
+        ({"regions": [{"image": "a.wav"}]}, "cannot be read as an image"),
+        ({"regions": [{"image": "p.png", "box": [15, 0, 9, 9]}]}, "lies outside"),
+        ({"regions": [{"image": "p.png", "box": [0, 0, 0, 9]}]}, "height above 0"),
+        ({"regions": [{"features": [float("nan")]}]}, "finite numbers"),
+        ({"regions": [{"features": "f.npy", "row": 2}]}, "no row 2"),
+        ({"regions": [{"features": "objects.npy"}]}, "not a .npy file of numbers"),
+        ({"regions": [{"features": "f.npy", "row": 1}]}, "finite features"),
+        ({"features": "f.npy"}, "has 2 rows for 1 phones"),
+    ],
+)
+def test_a_bad_caption_is_named_by_line_and_id(tmp_path, capsys, change, cause):
+    Image.new("L", (20, 10)).save(tmp_path / "p.png")
+    soundfile.write(tmp_path / "a.wav", np.zeros(1600), 16000)
+    np.save(tmp_path / "f.npy", [[1.0, 2.0], [np.inf, 0.0]])
+    np.save(tmp_path / "objects.npy", np.array([{}]))
+    path = tmp_path / "c.jsonl"
+    path.write_text("\n" + json.dumps(GOOD | change))
+    line = refusal(capsys, ground, tmp_path / "out", f"--captions={path}")
+    assert f"{path}:2: caption 'odd': " in line and cause in line
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "holds no captions"),
+        ('{"id": 1,', ":1: not one JSON object a line"),
+        ("[1]", ":1: expected an object with an id"),
+        (f"{json.dumps(GOOD)}\n" * 2, ":2: caption 'odd': the id is used twice"),
+        (json.dumps(GOOD | {"concepts": []}), "no caption has regions"),
+    ],
+)
+def test_a_bad_file_is_refused(tmp_path, capsys, text, cause):
+    (path := tmp_path / "c.jsonl").write_text(text)
+    assert cause in refusal(capsys, ground, tmp_path / "out", f"--captions={path}")
+
+
+def test_the_demo_is_learnt_from_raw_audio_and_pixels(tmp_path):
+    metrics = run(ground, tmp_path, "--concepts=20", "--iterations=12")
+    assert (metrics["speech"], metrics["regions"]) == ("steps", "features")
+    assert metrics["frame_accuracy"] > 0.75
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert page.count("data:image/jpeg") == 16 * 4 and page.count('class="stretch"') >= 16 * 2
+
+
+@pytest.fixture
+def few(tmp_path):
+    for path in inputs.DEMO.parent.glob("*_digits.*"):
+        shutil.copy(path, tmp_path)
+    return write(tmp_path / "few.jsonl", read(inputs.DEMO)[:4])
+
+
+@pytest.fixture
+def segments_met(toy, monkeypatch):
+    """Stands in for the model, which gives everything to the first region, to see its inputs."""
+    met, model = [], ground.load_model(toy / "out" / "model.npz").model
+
+    def align(_, pairs):
+        met.append([pair.speech for pair in pairs])
+        return [Alignment(np.zeros(len(p.speech), int), np.arange(len(p.regions))) for p in pairs]
+
+    monkeypatch.setattr(learning, "train", lambda *_, **__: model)
+    monkeypatch.setattr(learning, "align", align)
+    return met
+
+
+def test_units_need_no_phones_and_their_encoder_is_saved(few, segments_met, tmp_path):
+    raw = [{k: c[k] for k in ("id", "regions", "audio", "span")} for c in read(few)]
+    path = write(tmp_path / "raw.jsonl", raw)
+    run(ground, tmp_path / "a", f"--captions={path}", "--speech=units", "--vqapc_steps=1")
+    write(path, raw[-1:])
+    run(ground, tmp_path / "b", f"--captions={path}", f"--trained={tmp_path / 'a'}")
+    np.testing.assert_allclose(segments_met[1][0], segments_met[0][-1], atol=1e-5)
+    (found,), (start, end) = read(tmp_path / "b" / "alignments.jsonl"), raw[-1]["span"]
+    assert found["alignment"] == ["0"] * len(found["times"])
+    assert start <= np.min(found["times"]) < np.max(found["times"]) <= end
+    assert np.diff(found["times"]).mean() == pytest.approx(0.07, abs=0.03)
+
+
+def test_the_papers_tables_are_printed_beside_ours(few, segments_met, tmp_path):
+    flags = "--experiment=multimodal", "--ctc_steps=1", "--ctc_size=4", "--sweeps=2", "--chains=1"
+    metrics = run(reproduce, tmp_path / "out", f"--captions={few}", *flags)
+    text = (tmp_path / "out" / "results.md").read_text()
+    first = [name == c["concepts"][0] for c in read(few) for name in c["alignment"]]
+    assert f"| HMM | 97.0 / {100 * np.mean(first):.1f} |" in text
+    assert f"| 43.7 / {100 * metrics['eskmeans_resample']['boundary_f']:.1f} |" in text
+    assert f"| 47.5 / {100 * metrics['ag_ctc_phones']['boundary_f']:.1f} |" in text
+    assert "| 2541 captions, 65 concepts, 5.56 phones a word | 4 captions" in text
+    assert {met[0].shape[1:] for met in segments_met} == {(), (140,), (4,)}
+
+
+def test_mnist_captions_keep_clips_and_images_apart(tmp_path):
+    labels, words = np.arange(30, dtype=np.uint8) % 10, read_wrd(RECORDING.with_suffix(".wrd"))
+    images = np.arange(30, dtype=np.uint8).repeat(4).reshape(30, 2, 2)
+    for name, array in (("t10k-images-idx3", images), ("t10k-labels-idx1", labels)):
+        header = np.array([0x800 + array.ndim, *array.shape], ">u4").tobytes()
+        (tmp_path / f"{name}-ubyte.gz").write_bytes(gzip.compress(header + array.tobytes()))
+    chosen = sorted(w for digit in DIGITS for w in [w for w in words if w.label == digit][:2])
+    clips = read_clips(RECORDING, [(w.start_s - 0.1, w.end_s + 0.1) for w in chosen])
+    for index, (word, clip) in enumerate(zip(chosen, clips, strict=True)):
+        (folder := tmp_path / "clips" / word.label).mkdir(parents=True, exist_ok=True)
+        soundfile.write(folder / f"{index}.wav", clip, 16000)
+    flags = f"--mnist={tmp_path}", f"--clips={tmp_path / 'clips'}", "--count=20", "--held_out=0.4"
+    run(make_captions, tmp_path / "out", *flags)
+    pictures, sounds = [], []
+    for part in ("captions", "held_out"):
+        captions = read_captions(tmp_path / "out" / f"{part}.jsonl")
+        inputs.check_files(captions)
+        rows = np.concatenate(inputs.encode_regions(inputs.RegionEncoder("features", {}), captions))
+        assert [DIGITS[int(row[0]) % 10] for row in rows] == [n for c in captions for n in c.names]
+        assert any(c.names != tuple(w.concept for w in c.reference.words) for c in captions)
+        pictures.append(set(rows[:, 0]))
+        sounds.append({read_audio(caption.audio)[:1600].tobytes() for caption in captions})
+    assert not pictures[0] & pictures[1] and not sounds[0] & sounds[1]
+
+
+class Voice:
+    """Like Piper's, it gives 50 ms to each symbol. Its sound is the letter's code."""
+
+    def synthesize(self, text, config, include_alignments):
+        symbols = f"^\u02c8{text}$"
+        parts = [SimpleNamespace(phoneme=symbol, num_samples=800) for symbol in symbols]
+        sound = np.float32([ord(symbol) / 1000 for symbol in symbols]).repeat(800)
+        yield SimpleNamespace(phoneme_alignments=parts, audio_float_array=sound, sample_rate=16000)
+
+
+def test_coco_captions_have_the_times_of_their_phones(tmp_path, monkeypatch):
+    monkeypatch.setattr(voices, "load_voice", lambda name, seed: Voice())
+    monkeypatch.setitem(sys.modules, "piper", SimpleNamespace(SynthesisConfig=dict))
+    (tmp_path / "images").mkdir()
+    Image.new("RGB", (99, 99)).save(tmp_path / "images" / "p.jpg")
+    names = {1: "az", 2: "zaz", 3: "tiny"}
+    boxes = [(c, [i, c, 50, 5 if c == 3 else 50]) for c in names for i in range(10)]
+    content = {
+        "categories": [{"id": number, "name": name} for number, name in names.items()],
+        "images": [{"id": 7, "file_name": "p.jpg"}],
+        "annotations": [{"image_id": 7, "category_id": c, "bbox": box} for c, box in boxes],
+    }
+    path = write(tmp_path / "instances.json", [content])
+    flags = f"--coco={path}", "--count=5", "--regions=2", "--takes=2"
+    assert run(make_captions, tmp_path / "out", *flags)["classes"] == 2
+    inputs.check_files(captions := read_captions(tmp_path / "out" / "captions.jsonl"))
+    for caption in captions:
+        assert caption.names == tuple(names[region.box[1]] for region in caption.regions)
+        assert "".join(caption.phones) == "".join(w.concept for w in caption.reference.words)
+        levels = read_audio(caption.audio)[(np.array(caption.times) @ [4000, 12000]).astype(int)]
+        size = len(caption.reference.words[0].concept)
+        for part in (slice(size), slice(size, None)):
+            ratios = levels[part] / [*map(ord, caption.phones[part])]
+            np.testing.assert_allclose(ratios, ratios[0], rtol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("model", "iterations", "least"),
+    [
+        ("paper", 30, {"accuracy": 0.96, "boundary_f": 0.88, "token_f": 0.73}),
+        ("word", 12, {"accuracy": 0.995, "token_f": 0.995, "type_f": 0.95}),
+    ],
+)
+def test_the_papers_captions(data, tmp_path, model, iterations, least):
+    flags = f"--model={model}", f"--iterations={iterations}"
+    metrics = run(ground, tmp_path, f"--captions={data / 'captions' / 'mscoco2k.jsonl'}", *flags)
+    assert {name: min(metrics[name], value) for name, value in least.items()} == least
