@@ -66,15 +66,17 @@ def fit_recogniser(
 ) -> SpeechEncoder:
     phones = vocabulary(caption.phones for caption in transcribed)
     transcripts = number([caption.phones for caption in transcribed], phones)
-    cepstra = [segments.cepstra(sound.log_mel) for sound in read_sounds(transcribed)]
-    for caption, frames, transcript in zip(transcribed, cepstra, transcripts, strict=True):
-        if len(frames) < ctc.STRIDE * len(transcript):
+    cepstra, spans = [], []
+    for caption, sound in zip(transcribed, read_sounds(transcribed), strict=True):
+        cepstra.append(segments.cepstra(sound.log_mel))
+        spans.append(sound.spans(caption) if caption.times else None)
+        if len(cepstra[-1]) < ctc.STRIDE * len(caption.phones or ()):
             raise InputError(f"{caption.place}: its audio is too short for its phones")
     if not phones:
         raise InputError(f"{transcribed[0].place}: no caption has a phone to learn from")
     with bar("Training the recogniser", config.steps, "step") as progress:
         network = ctc.train_recogniser(
-            cepstra, transcripts, config, key, lambda _: progress.update()
+            cepstra, transcripts, config, key, spans=spans, on_step=progress.update
         )
     return SpeechEncoder(kind, {"phones": phones, "size": config.size}, network)
 

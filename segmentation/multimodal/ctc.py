@@ -22,11 +22,13 @@ _BATCH, _LENGTH_MULTIPLE = 16, 64
 # The network hears this far ahead, so that it need not name a phone before the phone is said.
 _LOOK_AHEAD = 3
 _BLANK = 0
+# A phone extends at most this many frames from where it is named, and so not through a pause.
+_REACH = 25
 
 
 @dataclasses.dataclass(frozen=True)
 class RecogniserConfig(Config):
-    steps: int = setting(1000, "Updates of the phone recogniser.", at_least=1, at_most=10**8)
+    steps: int = setting(800, "Updates of the phone recogniser.", at_least=1, at_most=10**8)
     size: int = setting(100, "Units in each of its two layers.", at_least=1, at_most=4096)
     learning_rate: float = setting(1e-2, "Its peak learning rate.", above=0, at_most=1)
 
@@ -67,7 +69,7 @@ class Recogniser(nnx.Module):
 class Recognition(NamedTuple):
     hidden: Float[np.ndarray, "frames size"]
     phones: Int[np.ndarray, " phones"]
-    spans: Spans  # each phone lasts until the next
+    spans: Spans
 
 
 def _padded(arrays: Sequence[np.ndarray], multiple: int) -> tuple[np.ndarray, np.ndarray]:
@@ -85,14 +87,29 @@ def _paired(frames: np.ndarray) -> np.ndarray:
     return whole.reshape(-1, STRIDE * MFCCS).astype(np.float32)
 
 
+def _step_labels(frames: np.ndarray, phones: np.ndarray, spans: Spans | None) -> np.ndarray:
+    """The phone at each step, and the blank where it is unknown."""
+    labels = np.full(len(frames), _BLANK, np.int32)
+    if spans is not None:
+        for phone, (first, end) in zip(phones, spans, strict=True):
+            labels[first:end] = 1 + phone
+    return labels[::STRIDE]
+
+
 def train_recogniser(
     cepstra: Sequence[np.ndarray],
     transcripts: Sequence[np.ndarray],
     config: RecogniserConfig,
     key: Key[Array, ""],
-    on_step: Callable[[float], object] = lambda loss: None,
+    *,
+    spans: Sequence[Spans | None] | None = None,
+    on_step: Callable[[], object] = lambda: None,
 ) -> Recogniser:
-    """`transcripts` are phones from 0 up. No boundaries are needed."""
+    """`transcripts` are phones from 0 up.
+
+    CTC alone may name a phone at any time near it. The phones' `spans`, where they are known, add
+    a loss on each frame that keeps the names on time.
+    """
     weights_key, order_key = jax.random.split(key)
     phones = 1 + max(int(each.max(initial=0)) for each in transcripts)
     graph, weights = nnx.split(Recogniser(phones, config.size, rngs=nnx.Rngs(weights_key)))
@@ -100,32 +117,43 @@ def train_recogniser(
     optimizer = optax.chain(optax.clip_by_global_norm(1.0), optax.adam(schedule))
 
     @jax.jit
-    def update(weights: Any, state: Any, inputs: tuple, labels: tuple) -> tuple[Any, Any, Array]:
+    def update(weights: Any, state: Any, inputs: tuple, labels: tuple, timed: Array) -> tuple:
         def loss(weights: Any) -> Array:
             logits = nnx.merge(graph, weights)(inputs[0].swapaxes(0, 1))[1].swapaxes(0, 1)
-            return optax.ctc_loss(logits, inputs[1], *labels).sum() / jnp.sum(1 - labels[1]).clip(1)
+            wanted = jax.nn.one_hot(timed - 1, phones)
+            on_time = optax.softmax_cross_entropy(logits[..., 1:], wanted).sum()
+            return optax.ctc_loss(logits, inputs[1], *labels).sum() + on_time
 
-        value, gradient = jax.value_and_grad(loss)(weights)
-        updates, state = optimizer.update(gradient, state)
-        return optax.apply_updates(weights, updates), state, value
+        updates, state = optimizer.update(jax.grad(loss)(weights), state)
+        return optax.apply_updates(weights, updates), state
 
-    state, rng = (
-        optimizer.init(weights),
-        np.random.default_rng(jax.random.key_data(order_key).tolist()),
-    )
+    labelled = list(map(_step_labels, cepstra, transcripts, spans or [None] * len(cepstra)))
+    state = optimizer.init(weights)
+    rng = np.random.default_rng(jax.random.key_data(order_key).tolist())
     for _ in range(config.steps):
         chosen = rng.integers(len(cepstra), size=_BATCH)
         inputs = _padded([_paired(cepstra[index]) for index in chosen], _LENGTH_MULTIPLE)
         labels = _padded([1 + transcripts[index] for index in chosen], inputs[0].shape[1] // 4)
-        weights, state, loss = update(weights, state, inputs, labels)
-        on_step(float(loss))
+        timed, _ = _padded([labelled[index] for index in chosen], _LENGTH_MULTIPLE)
+        weights, state = jax.block_until_ready(update(weights, state, inputs, labels, timed))
+        on_step()
     return nnx.merge(graph, weights)
 
 
-@jax.jit
-def _listen(recogniser: Recogniser, inputs: Array) -> tuple[Array, Array]:
-    hidden, logits = recogniser(inputs.swapaxes(0, 1))
-    return hidden, logits.argmax(axis=-1)
+def _best_path(logits: Float[np.ndarray, "frames labels"]) -> tuple[np.ndarray, Spans]:
+    path = logits.argmax(axis=1)
+    named = np.flatnonzero((path != _BLANK) & (np.diff(path, prepend=_BLANK) != 0))
+    # One phone gives way to the next where that fits both best.
+    cuts = [
+        1 + one + np.cumsum(logits[one:two, path[one]] - logits[one:two, path[two]]).argmax()
+        for one, two in itertools.pairwise(named)
+    ]
+    edges = np.array([0, *cuts, len(path)])
+    starts, ends = np.maximum(edges[:-1], named - _REACH), np.minimum(edges[1:], named + _REACH)
+    return path[named] - 1, np.column_stack([starts, ends])
+
+
+_listen = jax.jit(Recogniser.__call__)
 
 
 def recognise(recogniser: Recogniser, cepstra: Sequence[np.ndarray]) -> Iterator[Recognition]:
@@ -133,14 +161,10 @@ def recognise(recogniser: Recogniser, cepstra: Sequence[np.ndarray]) -> Iterator
     remaining = iter(cepstra)
     while batch := list(itertools.islice(remaining, _BATCH)):
         inputs, _ = _padded([_paired(each) for each in batch], _LENGTH_MULTIPLE)
-        hidden, best = (
-            np.repeat(x, STRIDE, 0) for x in jax.device_get(_listen(recogniser, inputs))
-        )
+        outputs = _listen(recogniser, inputs.swapaxes(0, 1))
+        hidden, logits = (np.repeat(each, STRIDE, axis=0) for each in jax.device_get(outputs))
         for row, length in enumerate(map(len, batch)):
-            path = best[:length, row]
-            starts = np.flatnonzero((path != _BLANK) & (np.diff(path, prepend=_BLANK) != 0))
-            edges = np.append(starts, length)
-            yield Recognition(hidden[:length, row], path[starts] - 1, np.c_[edges[:-1], edges[1:]])
+            yield Recognition(hidden[:length, row], *_best_path(logits[:length, row]))
 
 
 def error_rate(truths: Sequence[np.ndarray], found: Sequence[np.ndarray]) -> float:
