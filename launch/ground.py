@@ -6,7 +6,7 @@ Writes alignments.jsonl, report.html and model.npz. With no flags it runs on a s
 import dataclasses
 import functools
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -112,7 +112,10 @@ def main(flags: Flags) -> None:
     encoder_key, model_key = jax.random.split(jax.random.key(common.seed))
     seeing = loaded.seeing if loaded else inputs.fit_regions(region_kind, captions, source)
     see = functools.cache(lambda: inputs.encode_regions(seeing, captions))
-    checks = [see, lambda: check_decodes({each.audio for each in captions if each.audio})]
+    checks: list[Callable[[], object]] = [
+        see,
+        lambda: check_decodes({each.audio for each in captions if each.audio}),
+    ]
     with open_run(common, Plan("ground", settings, files, outputs, checks)) as run:
         with run.timed("regions"):
             shown = see()

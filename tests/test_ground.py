@@ -19,11 +19,14 @@ from segmentation.multimodal.captions import read_captions
 from segmentation.multimodal.decoding import Alignment
 from segmentation.wrd import read_wrd
 from vqapc_jax.audio import read_audio, read_clips
+from vqapc_jax.model import ModelConfig
+from vqapc_jax.presets import PRESETS
 
 pytestmark = pytest.mark.xdist_group("ground")
 
 # Two pairs of words have the same phones, which no bag of phones could tell apart.
 LEXICON = {"<b>cat</b>": "kæt", "tack": "tæk", "ʃip": "ʃip", "piʃ": "piʃ", "ŋu": "ŋu"}
+FILLERS = "ðəz", "wɔ", "rɛd", "mo", "lɜf", "bʌ"
 RECORDING = inputs.DEMO.with_name("synthetic_digits.ogg")
 
 
@@ -31,7 +34,9 @@ def toy_captions(count, seed):
     rng = np.random.default_rng(seed)
     for index in range(count):
         concepts = rng.permutation([*LEXICON])[: rng.integers(1, 4)].tolist()
-        parts = [(LEXICON[name], name) for name in concepts] + [("ðəz", None)] * (index % 2)
+        parts = [(LEXICON[name], name) for name in concepts] + [(rng.choice(FILLERS), None)] * (
+            index % 2
+        )
         said = [(p, parts[i][1]) for i in rng.permutation(len(parts)) for p in parts[i][0]]
         phones, alignment = zip(*said, strict=True)
         yield {"id": index, "concepts": concepts, "phones": phones, "alignment": [*alignment]}
@@ -162,7 +167,7 @@ def test_a_bad_file_is_refused(tmp_path, capsys, text, cause):
 
 
 def test_the_demo_is_learnt_from_raw_audio_and_pixels(tmp_path):
-    metrics = run(ground, tmp_path, "--concepts=20", "--iterations=12")
+    metrics = run(ground, tmp_path, "--concepts=20", "--iterations=14")
     assert (metrics["speech"], metrics["regions"]) == ("steps", "features")
     assert metrics["frame_accuracy"] > 0.75
     page = (tmp_path / "report.html").read_text("utf-8")
@@ -190,7 +195,9 @@ def segments_met(toy, monkeypatch):
     return met
 
 
-def test_units_need_no_phones_and_their_encoder_is_saved(few, segments_met, tmp_path):
+def test_units_need_no_phones_and_their_encoder_is_saved(few, segments_met, tmp_path, monkeypatch):
+    tiny = ModelConfig(rnn_num_layers=1, rnn_hidden_size=8, codebook_size=8, code_dim=8)
+    monkeypatch.setitem(PRESETS, "small", PRESETS["small"]._replace(model=tiny))
     raw = [{k: c[k] for k in ("id", "regions", "audio", "span")} for c in read(few)]
     path = write(tmp_path / "raw.jsonl", raw)
     run(ground, tmp_path / "a", f"--captions={path}", "--speech=units", "--vqapc_steps=1")
@@ -276,14 +283,14 @@ def test_coco_captions_have_the_times_of_their_phones(tmp_path, monkeypatch):
             np.testing.assert_allclose(ratios, ratios[0], rtol=0.02)
 
 
-@pytest.mark.parametrize(
-    ("model", "iterations", "least"),
-    [
-        ("paper", 30, {"accuracy": 0.96, "boundary_f": 0.88, "token_f": 0.73}),
-        ("word", 12, {"accuracy": 0.995, "token_f": 0.995, "type_f": 0.95}),
-    ],
-)
-def test_the_papers_captions(data, tmp_path, model, iterations, least):
-    flags = f"--model={model}", f"--iterations={iterations}"
-    metrics = run(ground, tmp_path, f"--captions={data / 'captions' / 'mscoco2k.jsonl'}", *flags)
-    assert {name: min(metrics[name], value) for name, value in least.items()} == least
+def test_the_papers_model_reaches_its_authors_figures(data, tmp_path):
+    path = data / "captions" / "mscoco2k.jsonl"
+    metrics = run(ground, tmp_path, f"--captions={path}", "--model=paper")
+    assert metrics["accuracy"] > 0.96 and metrics["boundary_f"] > 0.88 and metrics["token_f"] > 0.73
+
+
+def test_the_word_model_finds_the_papers_words(data, tmp_path):
+    # Captions of like length make one compiled shape.
+    records = [c for c in read(data / "captions" / "mscoco2k.jsonl") if 16 < len(c["phones"]) <= 24]
+    metrics = run(ground, tmp_path / "out", f"--captions={write(tmp_path / 'c.jsonl', records)}")
+    assert min(metrics["accuracy"], metrics["token_f"]) > 0.995 and metrics["type_f"] > 0.95

@@ -65,7 +65,7 @@ def test_forward_backward_and_viterbi_agree_with_every_path(seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_the_recursion_is_equation_1_unless_a_region_can_be_entered_twice(seed):
     batch = paper_batch(seed)
-    totals = infer(*batch)[0]
+    totals, errors = infer(*batch)[0], {True: [], False: []}
     for column, (length, regions) in enumerate(SIZES[:-1]):
         emissions, concepts, (stay, move), _ = (part[..., column] for part in batch)
         exact = sum(
@@ -75,8 +75,8 @@ def test_the_recursion_is_equation_1_unless_a_region_can_be_entered_twice(seed):
             for z in itertools.product(range(CONCEPTS), repeat=regions)
             for path in itertools.product(range(regions), repeat=length)
         )
-        agrees = totals[column] == pytest.approx(np.log(exact / regions), abs=1e-5)
-        assert agrees == (length < 3 or regions == 1)
+        errors[length < 3 or regions == 1].append(abs(totals[column] - np.log(exact / regions)))
+    assert max(errors[True]) < 1e-5 < max(errors[False])
 
 
 def test_a_long_caption_does_not_underflow():

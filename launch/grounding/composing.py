@@ -37,7 +37,7 @@ def compose_captions(
     """Write each caption's audio under `out`, and yield its record."""
 
     def pick(items: Sequence[Any]) -> Any:
-        return items[rng.integers(len(items))]
+        return items[int(rng.integers(len(items)))]
 
     classes = list(stocks)
     for name in ids:

@@ -91,8 +91,9 @@ def crops(captions: Sequence[Caption], side: int) -> Iterator[tuple[Region, Imag
 
 def resnet_features(captions: Sequence[Caption], network: ResNet34, side: int) -> list[np.ndarray]:
     """Scaled to unit length, since the length says more about contrast than about content."""
-    embed, features = jax.jit(ResNet34.__call__), {}
-    pictures, waiting = np.zeros((_BATCH, side, side, 3), np.uint8), []
+    embed, pictures = jax.jit(ResNet34.__call__), np.zeros((_BATCH, side, side, 3), np.uint8)
+    features: dict[Region, np.ndarray] = {}
+    waiting: list[Region] = []
     total = sum(map(len, _places(captions).values()))
     with bar("Looking", total, "region", iterable=crops(captions, side)) as progress:
         for done, (region, crop) in enumerate(progress, 1):

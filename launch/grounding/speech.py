@@ -130,11 +130,8 @@ def _given(caption: Caption) -> Segments:
 def _units(encoder: SpeechEncoder, sounds: Sequence[Sound]) -> Iterator[Segments]:
     """Each unit's features are the mean of VQ-APC's states in it."""
     named = [p._replace(recording=str(i)) for i, sound in enumerate(sounds) for p in sound.pieces]
-    encoded, states, spans = (
-        list(encode_pieces(encoder.network, named)),
-        defaultdict(list),
-        defaultdict(list),
-    )
+    encoded, states = list(encode_pieces(encoder.network, named)), defaultdict(list)
+    spans: dict[int, list[tuple[int, int]]] = defaultdict(list)
     for each in encoded:
         states[int(each.piece.recording)].append(each.hidden)
     config = dataclasses.replace(_UNITS, penalty=encoder.settings["penalty"])

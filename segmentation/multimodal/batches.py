@@ -5,7 +5,7 @@ The caption is the last axis of every array but features, so that recursions vec
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,10 +30,12 @@ class Pair(NamedTuple):
 
 
 class Batch(NamedTuple):
-    speech: np.ndarray  # segments, captions[, features]
-    spoken: np.ndarray  # segments, captions; false for padding
-    regions: np.ndarray  # regions, captions[, features]
-    shown: np.ndarray  # regions, captions; false for padding
+    """NumPy arrays on the host, which are JAX arrays inside compiled code."""
+
+    speech: Any  # segments, captions[, features]
+    spoken: Any  # segments, captions; false for padding
+    regions: Any  # regions, captions[, features]
+    shown: Any  # regions, captions; false for padding
 
 
 def widths_of(pair: Pair) -> Widths:

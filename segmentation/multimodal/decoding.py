@@ -43,7 +43,7 @@ def _decode_words(model: Model, batch: Batch) -> tuple[Array, Array]:
     lattice, priors = word_lattice(model, percepts, batch), region_concepts(percepts, batch)
     count = jnp.maximum(batch.shown.sum(axis=0), 1)
 
-    def _round(carry: tuple[Array, ...], _: None) -> tuple[tuple[Array, ...], None]:
+    def _round(carry: tuple, _: None) -> tuple[tuple, None]:
         """A caption names each region about once, so regions are weighted towards that."""
         weighted = carry[0][:, None] * priors / count
         shares = weighted.sum(axis=0)

@@ -26,7 +26,6 @@ from vqapc_jax.errors import InputError
 _KMEANS_ROWS = 16_384
 _VISUAL_SHARPNESS, _ACOUSTIC_SHARPNESS = 20.0, 8.0
 _LARGEST_TABLE = 2**28
-_WARM_UP_ITERATIONS = 8
 # The iterations at which the visual and the acoustic kernel begin to learn. Before the concepts'
 # words differ, the visual one would give every region to the concept that is best on average.
 _KERNELS_START = 8, 3
@@ -53,13 +52,9 @@ def _weights(model: Model) -> list[Any]:
 
 
 def _with_weights(model: Model, weights: Sequence[Any]) -> Model:
-    def merged(kernel: nnx.Module, own: Any) -> nnx.Module:
-        graph, _, rest = nnx.split(kernel, nnx.Param, ...)
-        return nnx.merge(graph, own, rest, copy=True)
-
     return model._replace(
-        visual=model.visual and merged(model.visual, weights[0]),
-        acoustic=model.acoustic and merged(model.acoustic, weights[1]),
+        visual=model.visual and kernels.with_params(model.visual, weights[0]),
+        acoustic=model.acoustic and kernels.with_params(model.acoustic, weights[1]),
     )
 
 
@@ -77,7 +72,7 @@ def _visit(model: Model, optimizer: Any, sums: _Sums, batch: Batch, rates: list[
     (total, phones), (slopes, ascent) = differentiate(model.tables, weights)
     updates, optimizer = optax.scale_by_adam().update(ascent, optimizer)
     moved = _with_weights(model, list(map(optax.tree.add_scale, weights, rates, updates)))
-    used = 0.0 if phones is None else jnp.einsum("tbv,tb->v", phones, batch.spoken * 1.0)
+    used = jnp.zeros(()) if phones is None else jnp.einsum("tbv,tb->v", phones, batch.spoken * 1.0)
     sums = jax.tree.map(jnp.add, sums, _Sums(slopes, used, total, batch.spoken.sum()))
     return (moved.visual, moved.acoustic), optimizer, sums
 
@@ -89,10 +84,10 @@ def _no_sums(like: Tables, prior: Array) -> _Sums:
 
 
 @jax.jit
-def _maximise(old: Tables, sums: _Sums, warming_up: Array) -> tuple[Tables, Array, Array]:
+def _maximise(old: Tables, sums: _Sums, iteration: Array) -> tuple[Tables, Array, Array]:
     counts = jax.tree.map(jnp.multiply, old, sums.slopes)
     prior = (sums.phones + 1) / (sums.phones + 1).sum()
-    return tables.reestimate(counts, warming_up), prior, sums.log_likelihood / sums.segments
+    return tables.reestimate(counts, iteration), prior, sums.log_likelihood / sums.segments
 
 
 def em_iteration(
@@ -108,7 +103,7 @@ def em_iteration(
     for batch in batches:
         (visual, acoustic), optimizer, sums = _visit(model, optimizer, sums, batch, rates)
         model = model._replace(visual=visual, acoustic=acoustic)
-    new, prior, mean = _maximise(model.tables, sums, done < _WARM_UP_ITERATIONS)
+    new, prior, mean = _maximise(model.tables, sums, done)
     return Training(model._replace(tables=new, phone_prior=prior), optimizer, done + 1, mean)
 
 

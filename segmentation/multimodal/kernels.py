@@ -1,6 +1,7 @@
 """Kernels: Flax modules from features to the logits of concepts, or of phones."""
 
 import functools
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -59,6 +60,12 @@ class MLPKernel(nnx.Module):
         return self.output(_GAIN * hidden)
 
 
+def with_params(kernel: nnx.Module, params: nnx.State) -> Any:
+    """A copy with other parameters. The rest of its state is never trained."""
+    graph, rest = nnx.graphdef(kernel), nnx.state(kernel, nnx.Not(nnx.Param))
+    return nnx.merge(graph, params, rest, copy=True)
+
+
 @functools.partial(jax.jit, static_argnames="classes")
 def gaussian_kernel(
     sample: Float[Array, "rows size"], classes: int, key: Key[Array, ""], sharpness: float
@@ -82,11 +89,11 @@ def imitate(
     kernel: nnx.Module, teacher: GaussianKernel, sample: Array, key: Key[Array, ""]
 ) -> nnx.Module:
     """Start any kernel from K-means too, by fitting it to the Gaussian one."""
-    graph, weights, rest = nnx.split(kernel, nnx.Param, ...)
+    weights = nnx.state(kernel, nnx.Param)
     optimizer = optax.adam(_IMITATION_RATE)
 
     def loss(weights: nnx.State, rows: Array) -> Array:
-        logits = nnx.merge(graph, weights, rest, copy=True)(rows)
+        logits = with_params(kernel, weights)(rows)
         return optax.softmax_cross_entropy(logits, jax.nn.softmax(teacher(rows))).mean()
 
     def _step(carry: tuple, rows: Array) -> tuple[tuple, None]:
@@ -95,4 +102,4 @@ def imitate(
 
     draws = jax.random.randint(key, (_IMITATION_STEPS, _IMITATION_ROWS), 0, len(sample))
     (weights, _), _ = jax.lax.scan(_step, (weights, optimizer.init(weights)), draws)
-    return nnx.merge(graph, weights, rest)
+    return with_params(kernel, weights)

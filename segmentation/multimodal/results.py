@@ -1,7 +1,7 @@
 """An alignment in a caption's own terms: its phones, and stretches of its audio."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,7 +28,7 @@ class Result(NamedTuple):
     concepts: Int[np.ndarray, " regions"]
 
 
-def runs(labels: Sequence[Any]) -> list[tuple[int, int, Any]]:
+def runs(labels: Iterable[Any]) -> list[tuple[int, int, Any]]:
     """The first index, the end and the label of each run of equal labels.
 
     >>> runs("aab")
@@ -74,7 +74,10 @@ def make_result(caption: Caption, alignment: Alignment, times: Times | None) -> 
 def as_record(caption: Caption, result: Result) -> dict[str, Any]:
     """A line of `alignments.jsonl`."""
     names = (*caption.names, None)
-    record = {"id": caption.id, "alignment": [names[region] for region in result.regions]}
+    record: dict[str, Any] = {
+        "id": caption.id,
+        "alignment": [names[region] for region in result.regions],
+    }
     if result.times is not None:
         record["times"] = result.times.round(4).tolist()
     if result.stretches is not None:

@@ -94,7 +94,8 @@ def _score_times(captions: Sequence[Caption], results: Sequence[Result]) -> Scor
 
 def score_results(captions: Sequence[Caption], results: Sequence[Result]) -> Scores:
     """Whatever the references allow, as shares of 1. Captions without one are left out."""
-    both, scores = list(zip(captions, results, strict=True)), {}
+    both = list(zip(captions, results, strict=True))
+    scores: Scores = {}
     if phoned := [(c, r) for c, r in both if c.reference.alignment and r.times is None]:
         scores |= _score_phones([c for c, _ in phoned], [r for _, r in phoned])
     if timed := [(c, r) for c, r in both if c.reference.words and r.stretches is not None]:

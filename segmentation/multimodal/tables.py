@@ -2,7 +2,7 @@
 
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool
+from jaxtyping import Array, Int
 
 from segmentation.multimodal import word
 from segmentation.multimodal.batches import MOST_REGIONS
@@ -12,7 +12,13 @@ _CONTEXT_PHONES, _LARGEST_CONTEXT_TABLE = 2, 2**22
 # Counts added before normalising.
 _LEAST_COUNT, _PHONE_COUNT, _MOVE_COUNT, _CONTEXT_COUNT = 1e-3, 1.0, 3.0, 10.0
 # Null ignores its context this often, so that a concept says its own word better than null does.
-_FORGETTING = 0.3
+_FORGETTING = 0.2
+# Null gets its context after the words have a start, or it would learn them itself. It keeps its
+# first share of the speech for longer, or the words would take in what is said around them.
+_CONTEXT_FROM_ITERATION, _TURNS_FROM_ITERATION = 2, 10
+# A null that is seldom used has learnt the worst-said words. This discount starves it.
+_NULL_DISCOUNT, _RAREST_TURN = 0.05, 1e-4
+_FIRST_TURNS = (0.7, 0.3), (0.7, 0.3), (0.3, 0.7)
 
 
 def _normalise(counts: Array, axis: int = -1) -> Array:
@@ -45,7 +51,7 @@ def word_tables(concepts: int, phones: int, positions: int, in_context: bool) ->
         null=jnp.full(((phones + 1) ** order, phones), 1 / phones, jnp.float32),
         entries=jnp.tile(_usual_entries(positions), (concepts, 1)),
         moves=jnp.tile(_usual_moves(positions), (concepts, 1, 1)),
-        turns=jnp.array([[0.7, 0.3], [0.7, 0.3], [0.3, 0.7]]),
+        turns=jnp.array(_FIRST_TURNS),
     )
 
 
@@ -59,18 +65,19 @@ def _backed_off(counts: Array, order: int) -> Array:
     return _normalise(grouped + _CONTEXT_COUNT * shorter).reshape(counts.shape)
 
 
-def reestimate(counts: Tables, warming_up: Bool[Array, ""]) -> Tables:
-    """While `warming_up`, null has no context: with one it would learn every word first."""
+def reestimate(counts: Tables, iteration: Int[Array, ""]) -> Tables:
     if isinstance(counts, PaperTables):
         return PaperTables(*(_normalise(each + _LEAST_COUNT, axis=1) for each in counts))
     positions = counts.phones.shape[2]
     overall = _normalise(counts.phones.sum(axis=(0, 2)) + counts.null.sum(axis=0) + 1)
-    forgetting = jnp.where(warming_up, 1.0, _FORGETTING)
+    forgetting = jnp.where(iteration < _CONTEXT_FROM_ITERATION, 1.0, _FORGETTING)
     alone, in_context = (_backed_off(counts.null, n) for n in (0, context_order(counts.null)))
+    turns = _normalise(counts.turns + _LEAST_COUNT)
+    turns = _normalise(jnp.maximum(turns - jnp.array([0, _NULL_DISCOUNT]), _RAREST_TURN))
     return WordTables(
         phones=_normalise(counts.phones + _PHONE_COUNT * overall[:, None], axis=1),
         null=forgetting * alone + (1 - forgetting) * in_context,
         entries=_normalise(counts.entries + _MOVE_COUNT * _usual_entries(positions)),
         moves=_normalise(counts.moves + _MOVE_COUNT * _usual_moves(positions), axis=1),
-        turns=_normalise(counts.turns + _LEAST_COUNT),
+        turns=jnp.where(iteration < _TURNS_FROM_ITERATION, jnp.array(_FIRST_TURNS), turns),
     )
