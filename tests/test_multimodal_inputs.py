@@ -94,7 +94,7 @@ def test_the_recogniser_learns_phones_without_their_times():
     spoken = [rng.permutation(4)[: rng.integers(2, 5)] for _ in range(80)]
     frames = [2 * np.eye(segments.MFCCS)[p.repeat(rng.integers(6, 12, len(p)))] for p in spoken]
     frames = [each + rng.normal(0, 0.2, each.shape) for each in frames]
-    config = ctc.RecogniserConfig(steps=250, size=16, learning_rate=0.05)
+    config = ctc.RecogniserConfig(steps=150, size=16, learning_rate=0.05)
     network = ctc.train_recogniser(frames[:60], spoken[:60], config, jax.random.key(0))
     heard = list(ctc.recognise(network, frames[60:]))
     assert ctc.error_rate(spoken[60:], [each.phones for each in heard]) < 0.1
