@@ -29,6 +29,9 @@ _LARGEST_TABLE = 2**28
 # The iterations at which the visual and the acoustic kernel begin to learn. Before the concepts'
 # words differ, the visual one would give every region to the concept that is best on average.
 _KERNELS_START = 8, 3
+# Null gets its context once the words have a start, or it would learn them itself. That takes
+# longer where the regions' concepts must be learnt too.
+_CONTEXT_START = {"symbols": 2, "features": 20}
 # With fewer batches than this, an equal share of the kernels' rate would be too long a step.
 _FEWEST_STEPS = 16
 
@@ -84,10 +87,16 @@ def _no_sums(like: Tables, prior: Array) -> _Sums:
 
 
 @jax.jit
-def _maximise(old: Tables, sums: _Sums, iteration: Array) -> tuple[Tables, Array, Array]:
+def _maximise(
+    old: Tables, sums: _Sums, iteration: Array, context_from: int
+) -> tuple[Tables, Array, Array]:
     counts = jax.tree.map(jnp.multiply, old, sums.slopes)
     prior = (sums.phones + 1) / (sums.phones + 1).sum()
-    return tables.reestimate(counts, iteration), prior, sums.log_likelihood / sums.segments
+    return (
+        tables.reestimate(counts, iteration, context_from),
+        prior,
+        sums.log_likelihood / sums.segments,
+    )
 
 
 def em_iteration(
@@ -103,7 +112,8 @@ def em_iteration(
     for batch in batches:
         (visual, acoustic), optimizer, sums = _visit(model, optimizer, sums, batch, rates)
         model = model._replace(visual=visual, acoustic=acoustic)
-    new, prior, mean = _maximise(model.tables, sums, done)
+    context_from = _CONTEXT_START["features" if model.visual else "symbols"]
+    new, prior, mean = _maximise(model.tables, sums, done, context_from)
     return Training(model._replace(tables=new, phone_prior=prior), optimizer, done + 1, mean)
 
 

@@ -13,9 +13,8 @@ _CONTEXT_PHONES, _LARGEST_CONTEXT_TABLE = 2, 2**22
 _LEAST_COUNT, _PHONE_COUNT, _MOVE_COUNT, _CONTEXT_COUNT = 1e-3, 1.0, 3.0, 10.0
 # Null ignores its context this often, so that a concept says its own word better than null does.
 _FORGETTING = 0.2
-# Null gets its context after the words have a start, or it would learn them itself. It keeps its
-# first share of the speech for longer, or the words would take in what is said around them.
-_CONTEXT_FROM_ITERATION, _TURNS_FROM_ITERATION = 2, 10
+# Null keeps its first share of the speech this long, or words would take in what is around them.
+_TURNS_FROM_ITERATION = 10
 # A null that is seldom used has learnt the worst-said words. This discount starves it.
 _NULL_DISCOUNT, _RAREST_TURN = 0.05, 1e-4
 _FIRST_TURNS = (0.7, 0.3), (0.7, 0.3), (0.3, 0.7)
@@ -65,12 +64,13 @@ def _backed_off(counts: Array, order: int) -> Array:
     return _normalise(grouped + _CONTEXT_COUNT * shorter).reshape(counts.shape)
 
 
-def reestimate(counts: Tables, iteration: Int[Array, ""]) -> Tables:
+def reestimate(counts: Tables, iteration: Int[Array, ""], context_from: int) -> Tables:
+    """Before iteration `context_from`, null's phones do not depend on those before."""
     if isinstance(counts, PaperTables):
         return PaperTables(*(_normalise(each + _LEAST_COUNT, axis=1) for each in counts))
     positions = counts.phones.shape[2]
     overall = _normalise(counts.phones.sum(axis=(0, 2)) + counts.null.sum(axis=0) + 1)
-    forgetting = jnp.where(iteration < _CONTEXT_FROM_ITERATION, 1.0, _FORGETTING)
+    forgetting = jnp.where(iteration < context_from, 1.0, _FORGETTING)
     alone, in_context = (_backed_off(counts.null, n) for n in (0, context_order(counts.null)))
     turns = _normalise(counts.turns + _LEAST_COUNT)
     turns = _normalise(jnp.maximum(turns - jnp.array([0, _NULL_DISCOUNT]), _RAREST_TURN))
