@@ -15,6 +15,7 @@ from PIL import Image
 from launch import ground, make_captions, reproduce
 from launch.grounding import inputs, learning, voices
 from rl.task import DIGITS
+from segmentation.multimodal import batches
 from segmentation.multimodal.captions import read_captions
 from segmentation.multimodal.decoding import Alignment
 from segmentation.wrd import read_wrd
@@ -61,6 +62,12 @@ def refusal(capsys, command, out, *flags):
     assert command.COMMAND.execute([f"--out={out}", *flags]) == 1
     (line,) = capsys.readouterr().err.splitlines()
     return line
+
+
+@pytest.fixture
+def one_shape(monkeypatch):
+    """More padding for less compiling."""
+    monkeypatch.setattr(batches, "_round_up", lambda size: max(size, 64))
 
 
 @pytest.fixture(scope="module")
@@ -171,7 +178,7 @@ def test_a_bad_file_is_refused(tmp_path, capsys, text, cause):
     assert cause in refusal(capsys, ground, tmp_path / "out", f"--captions={path}")
 
 
-def test_the_demo_is_learnt_from_raw_audio_and_pixels(tmp_path):
+def test_the_demo_is_learnt_from_raw_audio_and_pixels(tmp_path, one_shape):
     metrics = run(ground, tmp_path, "--concepts=20", "--iterations=14")
     assert (metrics["speech"], metrics["regions"]) == ("steps", "features")
     assert metrics["frame_accuracy"] > 0.75
@@ -288,7 +295,7 @@ def test_coco_captions_have_the_times_of_their_phones(tmp_path, monkeypatch):
             np.testing.assert_allclose(ratios, ratios[0], rtol=0.02)
 
 
-def test_the_papers_model_reaches_its_authors_figures(data, tmp_path):
+def test_the_papers_model_reaches_its_authors_figures(data, tmp_path, one_shape):
     path = data / "captions" / "mscoco2k.jsonl"
     metrics = run(ground, tmp_path, f"--captions={path}", "--model=paper")
     assert metrics["accuracy"] > 0.96 and metrics["boundary_f"] > 0.88 and metrics["token_f"] > 0.73
