@@ -104,10 +104,11 @@ def _backward(precision: DTypeLike, saved: Any, d_outputs: Array) -> tuple[_Weig
     size = d_n.shape[-1]
     d_projected = d_recurrent.at[..., -size:].set(d_n)
     d_hidden_bias = d_recurrent.sum(axis=(0, 1))
+    # `einsum` orders summed axes by their letters, so time as "t" would transpose both factors.
     d_weights = _Weights(
-        product("tbi,tbg->ig", inputs, d_projected),
+        product("abi,abg->ig", inputs, d_projected),
         d_hidden_bias.at[-size:].set(d_n.sum(axis=(0, 1))),
-        product("tbh,tbg->hg", previous, d_recurrent),
+        product("abh,abg->hg", previous, d_recurrent),
         d_hidden_bias,
     )
     return d_weights, product("tbg,ig->tbi", d_projected, weights.input_kernel), d_initial
