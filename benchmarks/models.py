@@ -62,19 +62,19 @@ def ceiling(preset: str, precision: str, steps: int) -> Callable[[], float]:
     weights = (2 * sizes.rnn_num_layers - 1) * 3 * size * size + codes * (size + 80)
     per_frame = 6 * weights + 4 * 80 * 3 * size
     on_cpu = jax.default_backend() == "cpu"
-    (rows, inner), repeats = (1536, 512) if on_cpu else (8192, 8192), 2000 if on_cpu else 50
+    (rows, inner), repeats = (1536, 512) if on_cpu else (8192, 8192), 1000 if on_cpu else 50
     columns, count = 64 if on_cpu else 8192, jax.local_device_count()
 
     def products(left: jax.Array, right: jax.Array) -> jax.Array:
         def again(_: int, right: jax.Array) -> jax.Array:
             product = jnp.dot(left, right.astype(precision), preferred_element_type=jnp.float32)
-            return jnp.tanh(product.reshape(-1, inner, columns).sum(axis=0))
+            return sum(jnp.split(product, rows // inner))
 
         left = left.astype(precision)
         return jax.lax.fori_loop(0, repeats, again, right)
 
     parallel = devices.parallel(products)
-    factors = noise(count, rows, inner) / inner, noise(count, inner, columns)
+    factors = noise(count, rows, inner) / rows**0.5, noise(count, inner, columns)
 
     def work() -> float:
         parallel(*factors).block_until_ready()

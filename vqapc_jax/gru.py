@@ -55,24 +55,29 @@ def _sigmoid(x: Array) -> Array:
     return 0.5 + 0.5 * jnp.tanh(0.5 * x)
 
 
+def _mix(previous: Array, update: Array, candidate: Array) -> Array:
+    return candidate + update * (previous - candidate)
+
+
 def _forward(
     precision: DTypeLike, weights: _Weights, inputs: Array, initial: Array
 ) -> tuple[Array, Any]:
     product = functools.partial(_product, precision)
-    kernel = weights.hidden_kernel.astype(precision)
+    kernel, size = weights.hidden_kernel.astype(precision), initial.shape[1]
 
     def step(hidden: Array, projected: Array) -> tuple[Array, Any]:
         recurrent = product("bh,hg->bg", hidden, kernel) + weights.hidden_bias
-        x_r, x_z, x_n = jnp.split(projected + weights.input_bias, 3, -1)
-        h_r, h_z, h_n = jnp.split(recurrent, 3, -1)
-        reset, update = _sigmoid(x_r + h_r), _sigmoid(x_z + h_z)
+        x_gates, x_n = jnp.hsplit(projected + weights.input_bias, [2 * size])
+        h_gates, h_n = jnp.hsplit(recurrent, [2 * size])
+        reset, update = jnp.hsplit(_sigmoid(x_gates + h_gates), 2)
         candidate = jnp.tanh(x_n + reset * h_n)
-        hidden = candidate + update * (hidden - candidate)
-        return hidden, (hidden, (reset, update, candidate, h_n))
+        return _mix(hidden, update, candidate), (hidden, reset, update, candidate, h_n)
 
     projected = product("tbi,gi->tbg", inputs, weights.input_kernel.T)
-    _, (hidden, gates) = jax.lax.scan(step, initial, projected, unroll=scan_unroll())
-    return hidden, (weights, inputs, initial, hidden, gates)
+    _, steps = jax.lax.scan(step, initial, projected, unroll=scan_unroll())
+    previous, _, update, candidate, _ = steps
+    # Taking these from the scan leaves one tanh in each kernel. A CPU vectorises no more than one.
+    return _mix(previous, update, candidate), (weights, inputs, steps)
 
 
 def _backward(precision: DTypeLike, saved: Any, d_outputs: Array) -> tuple[_Weights, Array, Array]:
@@ -81,12 +86,11 @@ def _backward(precision: DTypeLike, saved: Any, d_outputs: Array) -> tuple[_Weig
     Here the scan carries the state's gradient alone, and large products follow it.
     """
     product = functools.partial(_product, precision)
-    weights, inputs, initial, hidden, gates = saved
-    previous = jnp.concatenate([initial[None], hidden[:-1]])
+    weights, inputs, steps = saved
     transposed = weights.hidden_kernel.T.astype(precision)
 
     def step(d_hidden: Array, frame: Any) -> tuple[Array, Any]:
-        d_output, previous, (reset, update, candidate, h_n) = frame
+        d_output, (previous, reset, update, candidate, h_n) = frame
         d_hidden = d_hidden + d_output
         d_n = d_hidden * (1 - update) * (1 - candidate * candidate)
         d_z = d_hidden * (previous - candidate) * update * (1 - update)
@@ -96,8 +100,8 @@ def _backward(precision: DTypeLike, saved: Any, d_outputs: Array) -> tuple[_Weig
 
     d_initial, (d_recurrent, d_n) = jax.lax.scan(
         step,
-        jnp.zeros_like(initial),
-        (d_outputs, previous, gates),
+        jnp.zeros_like(d_outputs[0]),
+        (d_outputs, steps),
         reverse=True,
         unroll=scan_unroll(),
     )
@@ -108,7 +112,7 @@ def _backward(precision: DTypeLike, saved: Any, d_outputs: Array) -> tuple[_Weig
     d_weights = _Weights(
         product("abi,abg->ig", inputs, d_projected),
         d_hidden_bias.at[-size:].set(d_n.sum(axis=(0, 1))),
-        product("abh,abg->hg", previous, d_recurrent),
+        product("abh,abg->hg", steps[0], d_recurrent),
         d_hidden_bias,
     )
     return d_weights, product("tbg,ig->tbi", d_projected, weights.input_kernel), d_initial
