@@ -86,7 +86,9 @@ def _train_round(
         wanted = jnp.roll(jnp.arange(2 * _PAIRS), _PAIRS)
         return optax.softmax_cross_entropy_with_integer_labels(logits, wanted).mean()
 
-    return fit(encoder, loss, optax.adamw(_LEARNING_RATE, weight_decay=0.05), _STEPS_PER_ROUND, key)
+    # Few words are all met in every step, and more steps group them no better.
+    steps = min(_STEPS_PER_ROUND, len(strips))
+    return fit(encoder, loss, optax.adamw(_LEARNING_RATE, weight_decay=0.05), steps, key)
 
 
 def train_encoder(
