@@ -6,7 +6,7 @@ Writes alignments.jsonl, report.html and model.npz. With no flags it runs on a s
 import dataclasses
 import functools
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,8 +17,9 @@ from launch.flags import Flags, Group
 from launch.grounding import inputs, learning, speech
 from launch.grounding.inputs import CaptionFlags, InputFlags, RegionEncoder
 from launch.grounding.measures import shown_scores
-from launch.report.grounding import write_report
+from launch.report.grounding import check_shown, write_report
 from launch.run_folder import Plan, one_file, open_run
+from segmentation.multimodal.batches import Pair, usable
 from segmentation.multimodal.captions import Caption, read_captions, write_json_lines
 from segmentation.multimodal.config import GroundingConfig
 from segmentation.multimodal.ctc import RecogniserConfig
@@ -26,8 +27,8 @@ from segmentation.multimodal.model import Model
 from segmentation.multimodal.model_file import load_model, save_model
 from segmentation.multimodal.results import as_record
 from segmentation.multimodal.scoring import score_results
-from vqapc_jax.audio import check_decodes
-from vqapc_jax.checkpoints import latest_files, load_checkpoint
+from segmentation.multimodal.segments import Segments
+from vqapc_jax.checkpoints import latest_files
 from vqapc_jax.errors import InputError
 from vqapc_jax.settings import Config, setting
 
@@ -66,12 +67,12 @@ def _load(path: Path, flags: Flags) -> _Loaded:
     return _Loaded(model, speech.restore(kind, settings, weights), seeing)
 
 
-def _warn(captions: Sequence[Caption], lack: str) -> list[str | int]:
+def _warn(captions: Sequence[Caption], trouble: str) -> list[str | int]:
     ids = [caption.id for caption in captions]
     if ids:
         named = ", ".join(map(repr, ids[:_IDS_SHOWN]))
         more = f" and {len(ids) - _IDS_SHOWN} more in metrics.json" * (len(ids) > _IDS_SHOWN)
-        print(f"Aligned to nothing, for lack of {lack}: caption {named}{more}", file=sys.stderr)
+        print(f"{trouble}: caption {named}{more}", file=sys.stderr)
     return ids
 
 
@@ -103,7 +104,6 @@ def main(flags: Flags) -> None:
     if options.checkpoint:
         if speech_kind != "units":
             raise InputError("--checkpoint has no effect without --speech=units")
-        load_checkpoint(options.checkpoint)
         files["checkpoint"] = latest_files(options.checkpoint)
 
     settings: dict[str, Config] = {"source": source, "trained": trained, "inputs": options}
@@ -111,31 +111,37 @@ def main(flags: Flags) -> None:
     outputs = ["alignments.jsonl", "report.html", *([] if loaded else [_MODEL_FILE])]
     encoder_key, model_key = jax.random.split(jax.random.key(common.seed))
     seeing = loaded.seeing if loaded else inputs.fit_regions(region_kind, captions, source)
-    see = functools.cache(lambda: inputs.encode_regions(seeing, captions))
-    checks: list[Callable[[], object]] = [
-        see,
-        lambda: check_decodes({each.audio for each in captions if each.audio}),
-    ]
-    with open_run(common, Plan("ground", settings, files, outputs, checks)) as run:
-        with run.timed("regions"):
-            shown = see()
-        with run.timed("speech"):
-            hearing = (
-                loaded.hearing
-                if loaded
-                else inputs.fit_speech(
-                    speech_kind, captions, transcribed, options, recogniser, encoder_key
-                )
+    expected = loaded and (loaded.model.inputs.speech_width, loaded.model.inputs.region_width)
+
+    @functools.cache
+    def perceive() -> tuple[speech.SpeechEncoder, list[Segments], list[Pair]]:
+        """All that bad input can stop, so that it comes before --overwrite deletes."""
+        check_shown(captions)
+        shown = inputs.encode_regions(seeing, captions)
+        hearing = (
+            loaded.hearing
+            if loaded
+            else inputs.fit_speech(
+                speech_kind, captions, transcribed, options, recogniser, encoder_key
             )
-            said = speech.encode_speech(hearing, captions)
-        pairs = learning.make_pairs(captions, said, shown)
+        )
+        said = speech.encode_speech(hearing, captions)
+        usable(pairs := learning.make_pairs(captions, said, shown), expected)
+        return hearing, said, pairs
+
+    with open_run(common, Plan("ground", settings, files, outputs, [perceive])) as run:
+        with run.timed("features"):
+            hearing, said, pairs = perceive()
+        bare = [caption for caption in captions if not caption.names]
+        unreachable = [c for c in captions if c.names and c.reference.concepts - {*c.names}]
         silent = [c for c, pair in zip(captions, pairs, strict=True) if not len(pair.speech)]
         run.metrics |= {
             "captions": len(captions),
             "speech": speech_kind,
             "regions": region_kind,
-            "without_regions": _warn([each for each in captions if not each.names], "regions"),
-            "without_speech": _warn(silent, "speech"),
+            "without_regions": _warn(bare, "Aligned to nothing, for lack of regions"),
+            "without_speech": _warn(silent, "Aligned to nothing, for lack of speech"),
+            "unreachable": _warn(unreachable, "The reference names a concept that no region has"),
         }
         if loaded:
             model = loaded.model

@@ -181,9 +181,9 @@ def _delete(folder: Path, paths: Iterable[Path], outputs: Iterable[Path]) -> Non
     """Delete files, and the folders below `folder` that this empties."""
     # An empty step, which a kill can leave, would be taken for the latest checkpoint.
     for top in outputs:
-        for parent, _, _ in os.walk(top, topdown=False) if not top.is_symlink() else ():
+        for below, _, _ in os.walk(top, topdown=False) if not top.is_symlink() else ():
             with contextlib.suppress(OSError):
-                Path(parent).rmdir()
+                Path(below).rmdir()
     for path in paths:
         path.unlink()
         with contextlib.suppress(OSError):

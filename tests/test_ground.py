@@ -7,21 +7,26 @@ import shutil
 import sys
 from types import SimpleNamespace
 
+import jax
 import numpy as np
 import pytest
 import soundfile
 from PIL import Image
 
 from launch import ground, make_captions, reproduce
-from launch.grounding import inputs, learning, voices
+from launch.grounding import inputs, learning, regions, speech, voices
 from rl.task import DIGITS
-from segmentation.multimodal import batches
+from segmentation.multimodal import batches, model_file
 from segmentation.multimodal.captions import read_captions
 from segmentation.multimodal.decoding import Alignment
+from segmentation.multimodal.model import Inputs
 from segmentation.wrd import read_wrd
 from vqapc_jax.audio import read_audio, read_clips
+from vqapc_jax.checkpoints import Checkpoint, save_checkpoint
+from vqapc_jax.features import FeatureConfig
 from vqapc_jax.model import ModelConfig
 from vqapc_jax.presets import PRESETS
+from vqapc_jax.training import initial_state
 
 pytestmark = pytest.mark.xdist_group("ground")
 
@@ -116,6 +121,46 @@ def test_a_trained_model_aligns_new_and_odd_captions(toy, tmp_path, capsys):
     assert "--iterations has no effect" in refusal(capsys, ground, tmp_path / "other", *flags)
 
 
+def test_twin_regions_and_unknown_phones_change_no_word(toy, tmp_path):
+    odd = [
+        {"id": "twins", "concepts": ["tack"] * 3, "phones": [*"tæk"]},
+        {"id": "unknown", "concepts": ["tack", "ŋu"], "phones": [*"t?kŋu"]},
+        {"id": "misspelt", "concepts": ["tack"], "phones": ["t"], "alignment": ["tak"]},
+    ]
+    path = write(tmp_path / "c.jsonl", [*toy_captions(40, 1), *odd])
+    metrics = run(ground, tmp_path / "out", f"--captions={path}", f"--trained={toy / 'out'}")
+    twins, unknown, _ = (each["alignment"] for each in read(tmp_path / "out/alignments.jsonl")[-3:])
+    assert (twins, unknown) == (["tack"] * 3, ["tack"] * 3 + ["ŋu"] * 2)
+    assert metrics["unreachable"] == ["misspelt"]
+
+
+@pytest.mark.parametrize("fault", ["rows", "image", "model"])
+def test_overwrite_keeps_the_old_model_when_the_new_input_is_bad(toy, tmp_path, capsys, fault):
+    out = shutil.copytree(toy / "out", tmp_path / "out")
+    before = (out / "model.npz").read_bytes()
+    np.save(tmp_path / "f.npy", np.ones((2, 3)))
+    Image.effect_noise((99, 99), 50).save(file := tmp_path / "p.png")
+    file.write_bytes(file.read_bytes()[:500])
+    (tmp_path / "m.npz").write_bytes(before[:200] + bytes(99) + before[299:])
+    changes = {"rows": {"features": "f.npy"}, "image": {"regions": [{"image": "p.png"}]}}
+    path = write(tmp_path / "c.jsonl", [GOOD | changes.get(fault, {})])
+    flag = f"--trained={tmp_path / 'm.npz'}" if fault == "model" else "--regions=concepts"
+    line = refusal(capsys, ground, out, f"--captions={path}", flag, "--overwrite")
+    assert {"rows": "has 2 rows", "image": "as an image", "model": "damaged"}[fault] in line
+    assert (out / "model.npz").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("pixel", "expected"),
+    [(np.uint16(128 * 257), 128), (np.uint8([0, 0, 0, 0]), 255), (np.uint8([9, 9, 9, 255]), 9)],
+)
+def test_deep_and_transparent_images_look_as_they_should(tmp_path, pixel, expected):
+    Image.fromarray(np.full((4, 4, *pixel.shape), pixel)).save(tmp_path / "p.png")
+    path = write(tmp_path / "c.jsonl", [GOOD | {"regions": [{"image": "p.png"}]}])
+    ((_, crop),) = regions.crops(read_captions(path), 2)
+    assert (np.asarray(crop) == expected).all()
+
+
 def test_the_report_matches_colours_and_escapes_text(toy):
     page = (toy / "out" / "report.html").read_text("utf-8")
     assert "<b>cat" not in page and "&lt;b&gt;cat" in page
@@ -202,7 +247,11 @@ def segments_met(toy, monkeypatch):
         met.append([pair.speech for pair in pairs])
         return [Alignment(np.zeros(len(p.speech), int), np.arange(len(p.regions))) for p in pairs]
 
-    monkeypatch.setattr(learning, "train", lambda *_, **__: model)
+    def train(pairs, *_, **__):
+        return model._replace(inputs=Inputs(*batches.widths_of(pairs[0]), 1.0))
+
+    monkeypatch.setattr(learning, "train", train)
+    monkeypatch.setattr(model_file, "_kernel", lambda *_: None)
     monkeypatch.setattr(learning, "align", align)
     return met
 
@@ -220,6 +269,18 @@ def test_units_need_no_phones_and_their_encoder_is_saved(few, segments_met, tmp_
     assert found["alignment"] == ["0"] * len(found["times"])
     assert start <= np.min(found["times"]) < np.max(found["times"]) <= end
     assert np.diff(found["times"]).mean() == pytest.approx(0.07, abs=0.03)
+
+
+def test_units_take_the_features_that_their_checkpoint_was_trained_on(few, tmp_path):
+    tiny = ModelConfig(rnn_num_layers=1, rnn_hidden_size=8, codebook_size=8, code_dim=8)
+    recipe = PRESETS["small"]._replace(model=tiny)
+    state, found = initial_state(tiny, recipe.training, key := jax.random.key(0)), []
+    for piece_s in (1.0, 10.0):
+        saved = Checkpoint(recipe._replace(features=FeatureConfig(piece_s)), state)
+        save_checkpoint(folder := tmp_path / str(piece_s), saved)
+        encoder = speech.fit_units(captions := read_captions(few)[:1], folder, 1, key)
+        found.append(speech.encode_speech(encoder, captions)[0].values)
+    assert not np.allclose(found[0][-1], found[1][-1], atol=0.01)
 
 
 def test_the_papers_tables_are_printed_beside_ours(few, segments_met, tmp_path):

@@ -67,9 +67,9 @@ def _forward(
 
     def step(hidden: Array, projected: Array) -> tuple[Array, Any]:
         recurrent = product("bh,hg->bg", hidden, kernel) + weights.hidden_bias
-        x_gates, x_n = jnp.hsplit(projected + weights.input_bias, [2 * size])
-        h_gates, h_n = jnp.hsplit(recurrent, [2 * size])
-        reset, update = jnp.hsplit(_sigmoid(x_gates + h_gates), 2)
+        x_gates, x_n = jnp.split(projected + weights.input_bias, [2 * size], -1)
+        h_gates, h_n = jnp.split(recurrent, [2 * size], -1)
+        reset, update = jnp.split(_sigmoid(x_gates + h_gates), 2, -1)
         candidate = jnp.tanh(x_n + reset * h_n)
         return _mix(hidden, update, candidate), (hidden, reset, update, candidate, h_n)
 

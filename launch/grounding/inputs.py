@@ -123,7 +123,11 @@ def fit_speech(
 def fit_regions(kind: str, captions: Sequence[Caption], options: CaptionFlags) -> RegionEncoder:
     if kind == "concepts":
         return RegionEncoder(kind, {"concepts": vocabulary(each.concepts for each in captions)})
-    network = {"resnet": options.resnet, "crop_pixels": options.crop_pixels}
+    # A folder must still be found when the model is used from elsewhere.
+    resnet = (
+        str(Path(options.resnet).resolve()) if Path(options.resnet).is_dir() else options.resnet
+    )
+    network = {"resnet": resnet, "crop_pixels": options.crop_pixels}
     return RegionEncoder(kind, network if kind == "resnet" else {})
 
 

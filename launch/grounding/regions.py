@@ -53,11 +53,22 @@ def _corners(region: Region, size: tuple[int, int], place: str) -> tuple[float, 
     return tuple(inside.tolist())
 
 
+def _rgb(image: Image.Image) -> Image.Image:
+    """Pillow's own conversion clips deep grey to white, and shows what is transparent."""
+    if image.mode[0] in "IF":
+        levels = np.nan_to_num(np.asarray(image, np.float32)).clip(min=0)
+        white = 65535 if image.mode.startswith("I;16") else max(levels.max(), 1e-9)
+        image = Image.fromarray(np.rint(levels * (255 / white)).astype(np.uint8))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image.convert("RGB")
+
+
 def _open(path: Path, place: str, decode: bool = False) -> Image.Image:
     try:
         with Image.open(path) as image:
-            return image.convert("RGB") if decode else image
-    except (OSError, ValueError, Image.DecompressionBombError) as error:
+            return _rgb(image) if decode else image
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise InputError(f"{place}: {path}: cannot be read as an image") from error
 
 

@@ -60,7 +60,9 @@ def span_of(caption: Caption) -> tuple[float, float]:
     return start, end
 
 
-def read_sounds(captions: Sequence[Caption]) -> Iterator[Sound]:
+def read_sounds(
+    captions: Sequence[Caption], config: FeatureConfig = FeatureConfig()
+) -> Iterator[Sound]:
     """Neighbours that share a file are read in one pass over it."""
     with bar("Listening", len(captions), "caption", iterable=captions) as progress:
         for path, group in itertools.groupby(progress, key=lambda caption: caption.audio):
@@ -70,5 +72,5 @@ def read_sounds(captions: Sequence[Caption]) -> Iterator[Sound]:
             for caption, (start, _) in zip(members, spans, strict=True):
                 with caption.blamed():
                     samples = next(clips)
-                pieces = stream_pieces(str(caption.id), [samples], FeatureConfig())
+                pieces = stream_pieces(str(caption.id), [samples], config)
                 yield Sound(start, samples, list(pieces))

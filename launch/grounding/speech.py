@@ -23,6 +23,7 @@ from segmentation.units import UnitConfig, find_units
 from vqapc_jax.checkpoints import load_checkpoint
 from vqapc_jax.encoding import encode_pieces
 from vqapc_jax.errors import InputError
+from vqapc_jax.features import FeatureConfig
 from vqapc_jax.model import VQAPC, ModelConfig, with_params
 from vqapc_jax.presets import PRESETS
 from vqapc_jax.training import Trainer
@@ -87,18 +88,21 @@ def fit_units(
     """Without a checkpoint, the small VQ-APC is trained on the captions' audio."""
     captions = _sample(captions)
     if checkpoint:
-        model = load_checkpoint(checkpoint).model
+        loaded = load_checkpoint(checkpoint)
+        model, config = loaded.model, loaded.recipe.features
     else:
-        _, sizes, training = PRESETS["small"]
-        features = [piece.features for sound in read_sounds(captions) for piece in sound.pieces]
+        config, sizes, training = PRESETS["small"]
+        features = [p.features for sound in read_sounds(captions, config) for p in sound.pieces]
         trainer = Trainer(features, sizes, dataclasses.replace(training, steps=steps), key)
         with bar("Training VQ-APC", steps, "step") as progress:
             for _ in trainer.run():
                 progress.update()
         model = with_params(sizes, trainer.state.params)
-    pieces = [p for sound in read_sounds(captions[:_CAPTIONS_AT_ONCE]) for p in sound.pieces]
+    sounds = read_sounds(captions[:_CAPTIONS_AT_ONCE], config)
+    pieces = [piece for sound in sounds for piece in sound.pieces]
     _, penalty = find_units(model, list(encode_pieces(model, pieces)), _UNITS)
     settings = {"model": dataclasses.asdict(model.config), "penalty": penalty}
+    settings["features"] = dataclasses.asdict(config)
     return SpeechEncoder("units", settings, model)
 
 
@@ -177,7 +181,7 @@ def encode_speech(encoder: SpeechEncoder, captions: Sequence[Caption]) -> list[S
     if encoder.kind == "features":
         return list(map(_given, captions))
     found: list[Segments] = []
-    sounds = read_sounds(captions)
+    sounds = read_sounds(captions, FeatureConfig.from_json(encoder.settings.get("features", {})))
     while some := list(itertools.islice(sounds, _CAPTIONS_AT_ONCE)):
         found += _from_audio(encoder, captions[len(found) : len(found) + len(some)], some)
     return found

@@ -71,6 +71,17 @@ def _example(caption: Caption, result: Result, sound: Sound | None, pictures: Ma
     }
 
 
+def _shown(count: int) -> list[int]:
+    return np.linspace(0, count - 1, min(count, _CAPTIONS_SHOWN)).round().astype(int).tolist()
+
+
+def check_shown(captions: Sequence[Caption]) -> None:
+    """Decode what the report will show, which learning may not need."""
+    shown = [captions[index] for index in _shown(len(captions))]
+    list(crops(shown, 1))
+    list(read_sounds([caption for caption in shown if caption.audio]))
+
+
 def write_report(
     path: Path,
     title: str,
@@ -79,8 +90,7 @@ def write_report(
     scores: Mapping[str, str],
 ) -> None:
     """`scores` are shown as they are, each over its name."""
-    step = max(1, len(captions) // _CAPTIONS_SHOWN)
-    shown = list(zip(captions, results, strict=True))[::step][:_CAPTIONS_SHOWN]
+    shown = [(captions[index], results[index]) for index in _shown(len(captions))]
     pictures = {}
     for region, crop in crops([caption for caption, _ in shown], _THUMBNAIL_PIXELS):
         crop.save(file := io.BytesIO(), "JPEG", quality=88)

@@ -2,13 +2,13 @@
 
 import contextlib
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from segmentation.multimodal.batches import MOST_REGIONS, MOST_SEGMENTS
-from vqapc_jax.errors import InputError
-from vqapc_jax.files import read_lines, write_text
+from vqapc_jax.errors import InputError, blaming
+from vqapc_jax.files import is_utf8, read_lines, write_text
 
 _LATEST_S = 10**5
 
@@ -31,6 +31,10 @@ class Reference(NamedTuple):
 
     alignment: tuple[str | None, ...] | None
     words: tuple[Word, ...] | None
+
+    @property
+    def concepts(self) -> set[str]:
+        return {*filter(None, self.alignment or ()), *(word.concept for word in self.words or ())}
 
 
 class Caption(NamedTuple):
@@ -57,20 +61,12 @@ class Caption(NamedTuple):
 
     def blamed(self) -> contextlib.AbstractContextManager[None]:
         """Name this caption in any `InputError` of the block."""
-        return _blamed(self.place)
-
-
-@contextlib.contextmanager
-def _blamed(place: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from error
+        return blaming(self.place)
 
 
 def _is_text(value: Any) -> bool:
     # JSON can spell half of a surrogate pair, which no output file could hold.
-    return isinstance(value, str) and value.encode(errors="replace").decode() == value
+    return isinstance(value, str) and is_utf8(value)
 
 
 def _is_number(value: Any) -> bool:
@@ -190,7 +186,7 @@ def read_captions(path: Path) -> list[Caption]:
         place = f"{path}:{number}: caption {record['id']!r}"
         if str(record["id"]) in captions:
             raise InputError(f"{place}: the id is used twice")
-        with _blamed(place):
+        with blaming(place):
             captions[str(record["id"])] = _caption(record, place, path.parent)
     if not captions:
         raise InputError(f"{path}: holds no captions")

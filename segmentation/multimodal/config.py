@@ -32,7 +32,7 @@ class GroundingConfig(Config):
     )
     acoustic_scale: float = setting(
         1.0,
-        "Power of the speech features' likelihood. Under 1 if they overlap.",
+        "Power of the speech features' likelihood; 0.25 for the steps of raw audio, which overlap.",
         above=0,
         at_most=1,
     )

@@ -56,8 +56,8 @@ def _decode_words(model: Model, batch: Batch) -> tuple[Array, Array]:
 
     start = jnp.ones(batch.shown.shape), jnp.zeros((len(batch.spoken), *batch.shown.shape)), priors
     (_, regions, named), _ = jax.lax.scan(_round, start, length=_BALANCING_ROUNDS)
-    null = 1 - regions.sum(axis=1)
-    best = jnp.where(regions.max(axis=1) > null, regions.argmax(axis=1), NULL)
+    # Regions that look alike share a word between them, so null stands against their sum.
+    best = jnp.where(regions.sum(axis=1) > 0.5, regions.argmax(axis=1), NULL)
     return best, (named + 1e-3 * priors).argmax(axis=1)
 
 
@@ -68,6 +68,11 @@ def _decode(model: Model, batch: Batch) -> tuple[Array, Array]:
         speech=batch.speech if model.acoustic else jnp.minimum(batch.speech, phones - 1),
         regions=batch.regions if model.visual else jnp.minimum(batch.regions, concepts - 1),
     )
+    if not model.acoustic:
+        # The last phone stands for those never met, and must speak for no concept.
+        rows = {n: getattr(model.tables, n) for n in ("phones", "null") if hasattr(model.tables, n)}
+        even = {name: table.at[:, -1].set(1 / phones) for name, table in rows.items()}
+        model = model._replace(tables=model.tables._replace(**even))
     decode = _decode_paper if isinstance(model.tables, PaperTables) else _decode_words
     regions, found = decode(model, known)
     return regions, found if model.visual else jnp.asarray(batch.regions)

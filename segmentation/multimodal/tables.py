@@ -67,7 +67,10 @@ def _backed_off(counts: Array, order: int) -> Array:
 def reestimate(counts: Tables, iteration: Int[Array, ""], context_from: int) -> Tables:
     """Before iteration `context_from`, null's phones do not depend on those before."""
     if isinstance(counts, PaperTables):
-        return PaperTables(*(_normalise(each + _LEAST_COUNT, axis=1) for each in counts))
+        # A number of regions that was never met switches as the others do.
+        usual = _normalise(counts.switches[2:].sum(axis=0) + _LEAST_COUNT)
+        switches = _normalise(counts.switches + _LEAST_COUNT * usual)
+        return PaperTables(_normalise(counts.phones + _LEAST_COUNT, axis=1), switches)
     positions = counts.phones.shape[2]
     overall = _normalise(counts.phones.sum(axis=(0, 2)) + counts.null.sum(axis=0) + 1)
     forgetting = jnp.where(iteration < context_from, 1.0, _FORGETTING)
