@@ -26,7 +26,7 @@ from segmentation.multimodal.ctc import RecogniserConfig
 from segmentation.multimodal.model import Model
 from segmentation.multimodal.model_file import load_model, save_model
 from segmentation.multimodal.results import as_record
-from segmentation.multimodal.scoring import score_results
+from segmentation.multimodal.scoring import has_phone_scores, score_results
 from segmentation.multimodal.segments import Segments
 from vqapc_jax.checkpoints import latest_files
 from vqapc_jax.errors import InputError
@@ -126,7 +126,8 @@ def main(flags: Flags) -> None:
             )
         )
         said = speech.encode_speech(hearing, captions)
-        usable(pairs := learning.make_pairs(captions, said, shown), expected)
+        if not usable(pairs := learning.make_pairs(captions, said, shown), expected) and not loaded:
+            raise InputError(f"{path}: no caption has both speech and regions")
         return hearing, said, pairs
 
     with open_run(common, Plan("ground", settings, files, outputs, [perceive])) as run:
@@ -155,6 +156,12 @@ def main(flags: Flags) -> None:
         write_json_lines(run.path / "alignments.jsonl", map(as_record, captions, results))
         with run.timed("scoring"):
             run.metrics |= score_results(captions, results)
+        left_out = [
+            caption
+            for caption, result in zip(captions, results, strict=True)
+            if "accuracy" in run.metrics and not has_phone_scores(caption, result)
+        ]
+        run.metrics["not_in_accuracy"] = _warn(left_out, "Not in the accuracy and F1 scores")
         scores = shown_scores(run.metrics)
         write_report(run.path / "report.html", path.name, captions, results, scores)
     print(f"Aligned {len(captions)} captions (--speech={speech_kind} --regions={region_kind})")

@@ -132,6 +132,7 @@ def test_twin_regions_and_unknown_phones_change_no_word(toy, tmp_path):
     twins, unknown, _ = (each["alignment"] for each in read(tmp_path / "out/alignments.jsonl")[-3:])
     assert (twins, unknown) == (["tack"] * 3, ["tack"] * 3 + ["ŋu"] * 2)
     assert metrics["unreachable"] == ["misspelt"]
+    assert metrics["not_in_accuracy"] == ["twins", "unknown"]
 
 
 @pytest.mark.parametrize("fault", ["rows", "image", "model"])
@@ -166,8 +167,10 @@ def test_the_report_matches_colours_and_escapes_text(toy):
     assert "<b>cat" not in page and "&lt;b&gt;cat" in page
     sections = page.split("<section>")[1:]
     assert len(sections) == 16
+    assert any("<figcaption>tack<" in section for section in sections)
     for section in sections:
         colour = re.findall(r'"region" style="--colour: (.*?)"><figcaption>tack<', section)
+        assert len(colour) == section.count("<figcaption>tack<")
         assert colour == re.findall(r'"said" style="--colour: ([^"]*)">[^<]*t æ k', section)
 
 

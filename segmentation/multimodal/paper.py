@@ -15,6 +15,10 @@ Switches = Float[Array, "2 captions"]  # of staying, and of moving to each one o
 Spoken = Bool[Array, "segments captions"]
 
 
+def is_last(spoken: Spoken) -> Spoken:
+    return spoken & ~jnp.roll(spoken, -1, axis=0).at[-1].set(False)
+
+
 def _start(concepts: Concepts) -> Concepts:
     return concepts / jnp.maximum((concepts.sum(axis=1) > 0).sum(axis=0), 1)
 
@@ -40,7 +44,7 @@ def log_likelihood(
 
     totals = jax.lax.scan(_step, _start(concepts), (emissions, spoken))[1]
     # The scales are constants, so only the last total carries a gradient.
-    last = spoken & ~jnp.roll(spoken, -1, axis=0).at[-1].set(False)
+    last = is_last(spoken)
     return jnp.log(jnp.where(last, totals, jax.lax.stop_gradient(totals))).sum(axis=0)
 
 

@@ -92,11 +92,16 @@ def _score_times(captions: Sequence[Caption], results: Sequence[Result]) -> Scor
     return {"frame_accuracy": _share(right, total)} | {f"timed_{n}": timed[n] for n in kept}
 
 
+def has_phone_scores(caption: Caption, result: Result) -> bool:
+    """A reference of phones says nothing of other segments, unless the phones have times."""
+    return bool(caption.reference.alignment) and result.times is None
+
+
 def score_results(captions: Sequence[Caption], results: Sequence[Result]) -> Scores:
     """Whatever the references allow, as shares of 1. Captions without one are left out."""
     both = list(zip(captions, results, strict=True))
     scores: Scores = {}
-    if phoned := [(c, r) for c, r in both if c.reference.alignment and r.times is None]:
+    if phoned := [(c, r) for c, r in both if has_phone_scores(c, r)]:
         scores |= _score_phones([c for c, _ in phoned], [r for _, r in phoned])
     if timed := [(c, r) for c, r in both if c.reference.words and r.stretches is not None]:
         scores |= _score_times([c for c, _ in timed], [r for _, r in timed])

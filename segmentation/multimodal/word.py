@@ -10,6 +10,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
+from segmentation.multimodal.paper import is_last
+
 STAY, NEXT, SKIP, EXIT = range(4)
 AT_START, AFTER_WORD, AFTER_NULL = range(3)
 
@@ -56,8 +58,7 @@ def log_likelihood(
     start = turns[AT_START, 0] * entries, jnp.full(spoken.shape[1], turns[AT_START, 1])
     inputs = lattice.emissions, lattice.null_emissions, spoken
     totals, endings = jax.lax.scan(_step, start, inputs)[1]
-    last = spoken & ~jnp.roll(spoken, -1, axis=0).at[-1].set(False)
-    return (jnp.log(totals) + jnp.log(jnp.where(last, endings, 1.0))).sum(axis=0)
+    return (jnp.log(totals) + jnp.log(jnp.where(is_last(spoken), endings, 1.0))).sum(axis=0)
 
 
 def posteriors(
