@@ -23,6 +23,8 @@ _CPU_LANES, _ACCELERATOR_LANES = 16, 64
 _CHUNK_FRAMES = 32
 # A worker's lanes take utterances until they hold about this many frames each.
 _FRAMES_PER_LANE = 1000
+# One thread reads the audio for them all, so more would only take memory.
+_MOST_WORKERS = 16
 
 
 class Encoded(NamedTuple):
@@ -53,7 +55,7 @@ def run_model(model: VQAPC, utterances: Iterable[np.ndarray]) -> Iterator[Frames
             functools.partial(_compiled(device.platform), graph, jax.device_put(weights, device)),
             jax.device_put(model.initial_state(lanes), device),
         )
-        for device in devices.workers()
+        for device in devices.workers()[:_MOST_WORKERS]
     ]
     with ThreadPoolExecutor(len(workers)) as pool:
         running = []
