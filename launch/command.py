@@ -63,11 +63,14 @@ class Command(NamedTuple):
             if flags.wants_help:
                 print(f"usage: vqapc {self.name} [FLAGS]\n\n{self.description}\n\n{flags.help()}")
             else:
+                takes_hosts = Group(hosts.HostFlags) in self.groups
+                job = flags.get(hosts.HostFlags) if takes_hosts else hosts.HostFlags()
                 if owns_process:
                     runtime.keep_compiled_programs(flags.get(CommonFlags).cache)
+                # On JAX 0.12, collectives between processes with several CPU devices can hang.
+                if owns_process and not job.several:
                     runtime.use_both_halves_of_a_batch()
-                if Group(hosts.HostFlags) in self.groups:
-                    hosts.join(flags.get(hosts.HostFlags))
+                hosts.join(job)
                 with _first_host_prints():
                     self.main(flags)
         except InputError as error:

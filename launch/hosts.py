@@ -21,6 +21,10 @@ class HostFlags(Config):
     num_processes: int | None = setting(None, "How many there are.", at_least=1, at_most=10**5)
     process_id: int | None = setting(None, "Which this is, from 0.", at_least=0)
 
+    @property
+    def several(self) -> bool:
+        return bool(self.distributed or self.coordinator)
+
     def __post_init__(self) -> None:
         super().__post_init__()
         given = [
@@ -36,7 +40,7 @@ class HostFlags(Config):
 
 def join(flags: HostFlags) -> None:
     """Wait for the others. This must come before JAX first uses a device."""
-    if not (flags.distributed or flags.coordinator):
+    if not flags.several:
         return
     # The coordinator has no authentication, and would otherwise listen on every address.
     private = flags.coordinator and flags.coordinator.startswith(_LOOPBACK)
@@ -58,6 +62,9 @@ def join(flags: HostFlags) -> None:
         raise InputError(
             f"cannot join the other hosts: {str(error).rstrip('.')}{advice}"
         ) from error
+    if jax.default_backend() == "cpu":
+        # On JAX 0.12, processes wait for each other for ever once a program comes from the cache.
+        jax.config.update("jax_enable_compilation_cache", False)
     counts = [len(jax.local_devices(index)) for index in range(jax.process_count())]
     if len(set(counts)) > 1:
         raise InputError(f"the hosts have {counts} devices, and each must have the same number")

@@ -86,8 +86,10 @@ def hosts(start, tmp_path, *arguments, second=(), **options):
 
 
 def wait_for(path, process):
+    give_up = time.monotonic() + 200
     while not path.exists():
         assert process.poll() is None, process.communicate()
+        assert time.monotonic() < give_up, "the run hangs"
         time.sleep(0.01)
 
 

@@ -7,6 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from vqapc_jax import devices
+from vqapc_jax.batches import Windows
 from vqapc_jax.checkpoints import Checkpoint, load_checkpoint, save_checkpoint
 from vqapc_jax.encoding import encode_pieces
 from vqapc_jax.errors import InputError
@@ -14,6 +16,7 @@ from vqapc_jax.features import FeatureConfig, Piece
 from vqapc_jax.model import ModelConfig, with_params
 from vqapc_jax.presets import Recipe
 from vqapc_jax.training import Trainer, TrainingConfig, code_usage, initial_state
+from vqapc_jax.update import parallel_updates
 from vqapc_jax.validation import hold_out, validate
 
 MODEL = ModelConfig(
@@ -47,6 +50,17 @@ def test_the_update_on_three_devices_equals_one_devices():
     (one_log, one), (three_log, three) = trained(config, device_count=1), trained(config)
     chex.assert_trees_all_close(one.params, three.params, atol=1e-5)
     np.testing.assert_allclose(one_log, three_log, rtol=1e-4)
+
+
+@pytest.mark.skipif(jax.default_backend() != "cpu", reason="needs several devices")
+def test_an_update_has_only_three_collectives():
+    """The loss's sums, their gradient, and the weights' gradient."""
+    state = initial_state(MODEL, TRAINING, jax.random.key(0))
+    batch = Windows(utterances(), 8, 30, 2, (0,)).batch(0, range(2))
+    stack = jax.tree.map(lambda part: part[None], batch)
+    arguments = devices.replicate(((state.params, state.optimizer), stack, np.int32(1)), 2)
+    program = parallel_updates(MODEL, TRAINING).lower(*arguments).as_text()
+    assert program.count("stablehlo.all_reduce") == 3
 
 
 def test_it_learns_to_predict_and_uses_half_the_codebook():

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import jax
 import numpy as np
+from jax.flatten_util import ravel_pytree
 
 T = TypeVar("T")
 
@@ -37,6 +38,12 @@ def workers() -> list[Any]:
 def parallel(function: Callable[..., T], *, donate_first: bool = False) -> Callable[..., T]:
     """Run `function` on each device, over the leading axis of its arguments, named `AXIS`."""
     return jax.pmap(function, axis_name=AXIS, donate_argnums=(0,) if donate_first else ())
+
+
+def total(tree: T, axis_name: str = AXIS) -> T:
+    """The sum over devices, as one collective, since each costs a round trip between hosts."""
+    flat, unravel = ravel_pytree(tree)
+    return unravel(jax.lax.psum(flat, axis_name))
 
 
 def replicate(tree: T, devices: int) -> T:

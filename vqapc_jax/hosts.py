@@ -54,6 +54,8 @@ def from_first(tree: T) -> T:
     sends = (np.arange(jax.local_device_count()) == 0) & is_first()
 
     def own_or_zero(leaf: np.ndarray) -> np.ndarray:
-        return np.stack([leaf if sending else np.zeros_like(leaf) for sending in sends])
+        # As bits, all leaves have one type and arrive exactly.
+        return np.multiply.outer(sends, np.asarray(leaf).view(np.uint32))
 
-    return devices.first_replica(_collective(jax.lax.psum)(jax.tree.map(own_or_zero, tree)))
+    bits = devices.first_replica(_collective(devices.total)(jax.tree.map(own_or_zero, tree)))
+    return jax.tree.map(lambda sent, like: sent.view(like.dtype), bits, tree)

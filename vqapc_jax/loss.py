@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
+from vqapc_jax.devices import total
 from vqapc_jax.model import Outputs
 from vqapc_jax.quantiser import best_code
 
@@ -14,6 +15,7 @@ class LossTerms(NamedTuple):
     l1: Float[Array, ""]
     diversity: Float[Array, ""]  # 0 when all codes are equally likely, 1 when one takes all
     code_counts: Int[Array, " codes"]  # frames on which each code of the last quantiser won
+    frames: Int[Array, ""]  # without padding
 
 
 def loss_terms(
@@ -27,27 +29,22 @@ def loss_terms(
 
     With `axis_name` the averages run over all devices, so they equal those of the whole batch.
     """
-
-    def total(value: Array) -> Array:
-        return value if axis_name is None else jax.lax.psum(value, axis_name)
-
     # Frames come first, as inside the model, so that nothing large is transposed.
     mask = jnp.arange(features.shape[1])[:, None] + n_future < lengths
-    frames = jnp.maximum(total(mask.sum()), 1)
 
-    def mean(values: Array) -> Array:
-        values = jnp.where(mask[..., None], values, 0.0)
-        return total(values.reshape(mask.size, -1).sum(axis=0)) / frames
+    def summed(values: Array) -> Array:
+        return jnp.where(mask[..., None], values, 0.0).reshape(mask.size, -1).sum(axis=0)
 
-    def unevenness(logits: Array) -> Array:
-        usage = mean(jax.nn.softmax(logits.swapaxes(0, 1)))
-        return 1 + (usage * jnp.log(usage + 1e-9)).sum() / jnp.log(len(usage))
-
-    error = abs(outputs.predicted - jnp.roll(features, -n_future, axis=1))
-    logits = outputs.logits[-1].swapaxes(0, 1)
-    counts = jnp.zeros(logits.shape[-1], int).at[best_code(logits)].add(mask.astype(int))
-    return LossTerms(
-        l1=mean(error.swapaxes(0, 1)).mean(),
-        diversity=jnp.stack([unevenness(each) for each in outputs.logits]).mean(),
-        code_counts=total(counts),
+    error = abs(outputs.predicted - jnp.roll(features, -n_future, axis=1)).swapaxes(0, 1)
+    logits = [each.swapaxes(0, 1) for each in outputs.logits]
+    sums = (
+        summed(error).mean(),
+        jnp.stack([summed(jax.nn.softmax(each)) for each in logits]),
+        jnp.zeros(logits[-1].shape[-1]).at[best_code(logits[-1])].add(mask.astype(float)),
+        lengths.sum().astype(float),
     )
+    errors, shares, counts, frames = sums if axis_name is None else total(sums, axis_name)
+    predicted = jnp.maximum(counts.sum(), 1)
+    usage = shares / predicted
+    entropy = -(usage * jnp.log(usage + 1e-9)).sum(axis=1) / jnp.log(usage.shape[1])
+    return LossTerms(errors / predicted, 1 - entropy.mean(), counts.astype(int), frames.astype(int))

@@ -104,10 +104,10 @@ def _update(
 
     gradient, terms = jax.grad(objective, has_aux=True)(params)
     # Each device differentiates the whole loss, so its share comes multiplied by their number.
-    gradient = jax.lax.pmean(gradient, devices.AXIS)
+    count = jax.lax.axis_size(devices.AXIS)
+    gradient = jax.tree.map(lambda leaf: leaf / count, devices.total(gradient))
     updates, optimizer_state = optimizer(config).update(gradient, optimizer_state, params)
     # A finite loss with an infinite gradient would leave weights that are not worth saving.
     finite = jnp.isfinite(terms.l1 + optax.tree.norm(gradient))
-    frames = jax.lax.psum(batch.lengths.sum(), devices.AXIS)
-    measured = Measured(terms.l1, terms.code_counts, frames, finite)
+    measured = Measured(terms.l1, terms.code_counts, terms.frames, finite)
     return (optax.apply_updates(params, updates), optimizer_state), measured
