@@ -102,7 +102,7 @@ def _exchange(own: Mapping[int, Record]) -> dict[int, Record]:
     listed = [(index, *(np.asarray(part).tolist() for part in own[index])) for index in own]
     return {
         index: Record(np.array(steps, np.int32), np.array(finished), np.array(spoken, np.int32))
-        for host in hosts.gather(listed)
+        for host in hosts.gather_beside_work(listed)
         for index, steps, finished, spoken in host
     }
 

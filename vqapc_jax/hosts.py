@@ -4,12 +4,14 @@ Every process must make the same calls in the same order.
 """
 
 import functools
+import itertools
 import json
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import jax
 import numpy as np
+from jax._src import distributed  # JAX has no public way to its key-value store.
 
 from vqapc_jax import devices
 
@@ -17,6 +19,7 @@ T = TypeVar("T")
 
 # Messages are padded to a power of this, so that few shapes are compiled.
 _SIZE_STEP = 16
+_ROUNDS, _PATIENCE_MS = itertools.count(1), 3_600_000
 
 
 def is_first() -> bool:
@@ -45,6 +48,23 @@ def gather(message: T) -> list[T]:
         size *= _SIZE_STEP
     texts = _stacked(np.frombuffer(text.ljust(size), np.uint8))
     return [json.loads(row.tobytes()) for row in texts]
+
+
+def gather_beside_work(message: T) -> list[T]:
+    """`gather` through the coordinator, for when other threads are using the devices.
+
+    On JAX 0.12 a CPU collective can then hang. This way needs no device.
+    """
+    if jax.process_count() == 1:
+        return [message]
+    client, number, own = distributed.global_state.client, next(_ROUNDS), jax.process_index()
+    assert client is not None
+    client.key_value_set(f"vqapc/{number}/{own}", json.dumps(message))
+    keys = (f"vqapc/{number}/{index}" for index in range(jax.process_count()))
+    messages = [json.loads(client.blocking_key_value_get(key, _PATIENCE_MS)) for key in keys]
+    # All have begun this round, so all have read the one before.
+    client.key_value_delete(f"vqapc/{number - 1}/{own}")
+    return messages
 
 
 def from_first(tree: T) -> T:
