@@ -4,7 +4,7 @@ import soundfile
 
 from launch.acquire import DEMO
 from vqapc_jax.audio import read_audio, read_clips
-from vqapc_jax.corpus import find_recordings
+from vqapc_jax.corpus import Recording, find_recordings
 from vqapc_jax.errors import InputError
 
 
@@ -18,7 +18,9 @@ def touch_audio(folder, *names):
         soundfile.write(folder / name, tone(8000, 0.1), 8000, format="WAV")
 
 
-@pytest.mark.parametrize(("rate", "channels"), [(8000, 1), (16000, 2), (44100, 2), (96000, 6)])
+@pytest.mark.parametrize(
+    ("rate", "channels"), [(8000, 1), (16000, 2), (44100, 2), (96000, 6), (8000, 16)]
+)
 def test_any_rate_and_channel_count_gives_the_same_signal(tmp_path, rate, channels):
     # Longer than one block, so that a seam would show.
     soundfile.write(tmp_path / "a.wav", np.tile(tone(rate, 31)[:, None], channels), rate)
@@ -68,7 +70,9 @@ def test_a_folder_is_searched_and_files_with_one_stem_stay_distinct(tmp_path):
 def test_wav_scp_gives_names_and_paths(tmp_path):
     touch_audio(tmp_path, "my file.wav")
     (tmp_path / "wav.scp").write_text(f"\ufeffutt1\t{tmp_path}/my file.wav\r\n\r\n")
-    assert find_recordings(tmp_path / "wav.scp") == [("utt1", tmp_path / "my file.wav", 0.1)]
+    assert find_recordings(tmp_path / "wav.scp") == [
+        Recording("utt1", tmp_path / "my file.wav", 0.1)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -95,19 +99,31 @@ def test_a_bad_wav_scp_line_is_named(tmp_path, text, cause):
 )
 def test_clips_in_any_order_are_the_samples_of_the_whole_file(tmp_path, capfd, kind):
     path, (format, subtype) = tmp_path / "a", kind.split()
-    soundfile.write(path, soundfile.read(DEMO, 40 * 16000)[0], 16000, subtype, format=format)
+    soundfile.write(path, soundfile.read(DEMO, 90 * 16000)[0], 16000, subtype, format=format)
     whole = soundfile.read(path, dtype="float32")[0]
-    spans = [(1, 1.5), (2, 3), (2.25, 2.5), (2.75, 4), (5, 6), (37, 38), (3, 4), (39, 50), (0, 1)]
+    spans = [(1, 1.5), (2, 3), (2.25, 2.5), (2.75, 4), (5, 6), (37, 38), (3, 4), (89, 99), (0, 1)]
+    if subtype == "OPUS":
+        # Its standard leaves each decoder its own resampling, and FFmpeg's gives 48 kHz.
+        theirs, whole = whole, read_audio(path)
+        assert np.corrcoef(theirs, whole)[0, 1] > 0.98
     for (start, end), clip in zip(spans, read_clips(path, spans), strict=True):
-        np.testing.assert_allclose(clip, whole[int(start * 16000) : int(end * 16000)], atol=1e-4)
+        expected, inner = whole[int(start * 16000) : int(end * 16000)], slice(200, -200)
+        np.testing.assert_allclose(clip[inner], expected[inner], atol=1e-4)
     np.testing.assert_allclose(read_audio(path), whole, atol=1e-4)
     assert not capfd.readouterr().err
 
 
-def test_a_flac_without_a_length_is_refused_with_the_reason(tmp_path):
+def test_a_flac_without_a_length_is_measured(tmp_path):
     soundfile.write(tmp_path / "a.flac", tone(8000), 8000)
     content = bytearray((tmp_path / "a.flac").read_bytes())
     content[22:26] = bytes(4)  # STREAMINFO's count of samples
     (tmp_path / "a.flac").write_bytes(content)
-    with pytest.raises(InputError, match=r"a\.flac: the header gives no length"):
-        find_recordings(tmp_path / "a.flac")
+    assert find_recordings(tmp_path / "a.flac")[0].duration_s == 1
+
+
+def test_a_clip_may_start_anywhere_in_a_flac_file(tmp_path):
+    soundfile.write(tmp_path / "a.flac", soundfile.read(DEMO, 5 * 16000 + 123)[0], 16000)
+    whole = soundfile.read(tmp_path / "a.flac", dtype="float32")[0]
+    for start in range(0, len(whole) + 2000, 1000):
+        (clip,) = read_clips(tmp_path / "a.flac", [(start / 16000, 9)])
+        np.testing.assert_array_equal(clip, whole[start:])

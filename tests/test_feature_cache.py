@@ -9,7 +9,7 @@ from vqapc_jax import feature_cache
 from vqapc_jax.corpus import find_recordings, read_pieces
 from vqapc_jax.errors import InputError
 from vqapc_jax.feature_cache import cache_features
-from vqapc_jax.features import FeatureConfig
+from vqapc_jax.features import FeatureConfig, stream_pieces
 
 CONFIG = FeatureConfig(piece_s=1.0)
 
@@ -30,11 +30,11 @@ def corpus(tmp_path):
 def computed(monkeypatch):
     names = []
 
-    def noting(recordings, config):
-        names.extend(recording.name for recording in recordings)
-        return read_pieces(recordings, config)
+    def noting(name, *arguments):
+        names.append(name)
+        return stream_pieces(name, *arguments)
 
-    monkeypatch.setattr(feature_cache, "read_pieces", noting)
+    monkeypatch.setattr(feature_cache, "stream_pieces", noting)
     return names
 
 
@@ -74,6 +74,24 @@ def test_an_entry_that_was_cut_short_is_computed_again(corpus, computed, size):
     os.truncate(check(corpus)[0].path, size)
     check(corpus)
     assert computed[4:] == ["0"]
+
+
+@pytest.mark.parametrize("kept", [0, 1])
+def test_an_entry_that_lacks_part_of_its_recording_is_computed_again(corpus, computed, kept):
+    # Release 0.2.0 stored these for a WAV whose header had no size.
+    pieces = read_pieces(find_recordings(corpus / "0.wav"), CONFIG)
+    feature_cache._write(check(corpus)[0].path, list(pieces)[:kept])
+    check(corpus)
+    assert computed[4:] == ["0"]
+
+
+def test_segments_of_one_file_have_entries_of_their_own(corpus, computed):
+    (corpus / "wav.scp").write_text("r 0.wav")
+    (corpus / "segments").write_text("a r 0 1\nb r 0.5 1.5")
+    check(corpus, start=1)
+    (corpus / "segments").write_text("a r 0 1\nb r 0.6 1.6")
+    check(corpus)
+    assert sorted(computed) == ["a", "b", "b"]
 
 
 def test_all_files_that_fail_further_on_are_named_and_the_rest_are_kept(corpus, computed):

@@ -2,10 +2,12 @@
 
 import collections
 import contextlib
+import functools
 import io
-import os
-import stat
-from collections.abc import Iterable, Iterator
+import itertools
+import math
+import sys
+from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,145 +16,143 @@ import soundfile
 import soxr
 from jaxtyping import Float32
 
-from vqapc_jax import limits, truncation
-from vqapc_jax.errors import InputError, blaming
+from vqapc_jax.audio_decoder import Block, open_decoder
+from vqapc_jax.errors import InputError
 from vqapc_jax.files import map_files
 from vqapc_jax.timebase import SAMPLE_RATE
 
 Samples = Float32[np.ndarray, " samples"]
+Span = tuple[float, float]
 
-_BLOCK_S, _BLOCK_SAMPLES = 30, 2**23
-_HEAD_BYTES = 1024
-_UNKNOWN_LENGTH = 2**63 - 1
-# Float files come at any integer scale. Far above that, a spectrum would overflow.
-_LARGEST_SAMPLE = 2**32
+WHOLE: Span = 0.0, math.inf
+
 # The sum of the channels has cancelled when it has under this share of the loudest one's energy.
 _CANCELLED = 0.1
+# Decoding this much is about as quick as opening a file again to seek in it.
+_WORTH_SEEKING_S = 10
+# About a minute, for spans that overlap.
+_BLOCKS_HELD = 16
 
 
-class _SoundFile(soundfile.SoundFile):
-    def seekable(self) -> bool:
-        # libsndfile's seeks land late in Vorbis and upset the MP3 decoder. soundfile seeks after
-        # every read unless this says that it cannot.
-        return self.format not in ("OGG", "MP3") and super().seekable()
+def _mono(block: Block) -> Samples:
+    if len(block) == 1:
+        return block[0]
+    mean = block.mean(axis=0)
+    # Two leads of a microphone give one sound with opposite signs, and their mean is silence.
+    energies = np.einsum("ct,ct->c", block, block)
+    cancelled = np.einsum("t,t", mean, mean) * len(block) ** 2 < _CANCELLED * energies.max()
+    return block[energies.argmax()].copy() if cancelled else mean
 
 
-@contextlib.contextmanager
-def _open(path: Path) -> Iterator[soundfile.SoundFile]:
-    """Errors in the block are given the file's name."""
-    with blaming(path):
-        try:
-            status = path.stat()
-            if not stat.S_ISREG(status.st_mode):
-                raise InputError("is a folder, pipe or device, and audio must be a file")
-            if not status.st_size:
-                raise InputError("the file is empty")
-            # Python opens the file because libsndfile reports every such failure as "System error".
-            with path.open("rb", buffering=0) as raw:
-                # soundfile opens files one at a time, so any wait for the disk had better be here.
-                head = raw.read(_HEAD_BYTES)
-                raw.seek(0)
-                with _SoundFile(raw.fileno(), closefd=False) as file:
-                    _check_header(file, head)
-                    yield file
-        except OSError as error:
-            raise InputError(error.strerror) from error
-        except soundfile.LibsndfileError as error:
-            tool = "sph2pipe, if it is shorten-coded" if path.suffix.lower() == ".sph" else "ffmpeg"
-            raise InputError(
-                f"cannot be read as audio: {error.error_string.rstrip('.')}; "
-                f"convert it to WAV or FLAC with {tool}"
-            ) from error
+def duration_s(path: str | Path) -> float:
+    """The length of a file in seconds: what it states, or else what it decodes to."""
+    with open_decoder(path := Path(path)) as decoder:
+        if decoder.stated_s is not None:
+            return decoder.stated_s
+        status = path.stat()
+    return _remembered_length_s(path, status.st_ino, status.st_size, status.st_mtime_ns)
 
 
-def _check_header(file: soundfile.SoundFile, head: bytes) -> None:
-    if file.frames == _UNKNOWN_LENGTH:
-        raise InputError(
-            "the header gives no length, as when audio is encoded to a pipe; "
-            "encode it again to a file"
-        )
-    if file.samplerate not in (rates := limits.SAMPLE_RATES):
-        raise InputError(f"its rate, {file.samplerate:,} Hz, is not {rates[0]:,} to {rates[-1]:,}")
-    limits.check_limit(file.frames / file.samplerate / 3600, limits.RECORDING_HOURS, "hours long")
-    truncation.check_chunks(file.extra_info)
-    if file.format == "NIST":
-        truncation.check_sphere(head, file.frames)
+def _decoded_length_s(path: Path) -> float:
+    with open_decoder(path) as decoder:
+        return sum(block.shape[1] for _, block in decoder.blocks()) / decoder.rate
 
 
-def _block_frames(file: soundfile.SoundFile) -> int:
-    return min(_BLOCK_S * file.samplerate, _BLOCK_SAMPLES // file.channels)
+@functools.lru_cache(maxsize=1024)
+def _remembered_length_s(path: Path, *version: int) -> float:
+    """Kept for each `version` of the file, since every caption in it asks."""
+    return _decoded_length_s(path)
 
 
-def _read_mono(file: soundfile.SoundFile, count: int) -> Samples:
-    channels = file.read(count, dtype="float32", always_2d=True)
-    if not abs(channels).max(initial=0) <= _LARGEST_SAMPLE:
-        raise InputError("holds samples that are NaN, infinite or far beyond full scale")
-    mean = channels.mean(axis=1)
-    if file.channels > 1:
-        # Two leads of a microphone give one sound with opposite signs, and their mean is silence.
-        energies = np.einsum("tc,tc->c", channels, channels)
-        if mean @ mean * file.channels**2 < _CANCELLED * energies.max():
-            return channels[:, energies.argmax()].copy()
-    return mean
+class _Cursor:
+    """Goes forward through a file, and opens it again to go far back or to seek."""
+
+    def __init__(self, path: Path, channel: int | None, start_s: float) -> None:
+        self._path, self._channel = path, channel
+        self._open(start_s)
+
+    def _open(self, start_s: float) -> None:
+        self._blocks = self._decode(start_s)
+        self._held = collections.deque([next(self._blocks)], _BLOCKS_HELD)
+
+    def _decode(self, start_s: float) -> Generator[tuple[int, Samples], None, None]:
+        with open_decoder(self._path) as decoder:
+            self._rate, self._seekable, end = decoder.rate, decoder.seekable, 0
+            if (channel := self._channel) is not None and channel >= decoder.channels:
+                raise InputError(
+                    f"has only {decoder.channels} of the {channel + 1} channels needed"
+                )
+            for first, block in decoder.blocks(round(start_s * self._rate)):
+                yield first, _mono(block if channel is None else block[channel : channel + 1])
+                end = first + block.shape[1]
+        yield end, np.zeros(0, np.float32)
+
+    def close(self) -> None:
+        self._blocks.close()
+
+    def read(self, start_s: float, end_s: float) -> Iterator[Samples]:
+        start, end = (round(min(time * self._rate, sys.maxsize)) for time in (start_s, end_s))
+        far = self._seekable and start > self._held[-1][0] + _WORTH_SEEKING_S * self._rate
+        if far or start < self._held[0][0]:
+            self.close()
+            self._open(start_s)
+        resampler = soxr.ResampleStream(self._rate, SAMPLE_RATE, num_channels=1)
+        for first, block in itertools.chain([*self._held], self._more()):
+            if len(part := block[max(start - first, 0) : max(end - first, 0)]):
+                yield resampler.resample_chunk(part)
+            if first + len(block) >= end:
+                break
+        yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
+
+    def _more(self) -> Iterator[tuple[int, Samples]]:
+        for block in self._blocks:
+            self._held.append(block)
+            yield block
 
 
-def duration_s(path: Path) -> float:
-    """The length of a file according to its header."""
-    with _open(path) as file:
-        return file.frames / file.samplerate
+def stream_spans(
+    path: str | Path, spans_s: Iterable[Span], channel: int | None = None
+) -> Iterator[Iterator[Samples]]:
+    """Read parts of a file in blocks, so that their length does not matter.
+
+    Args:
+        path: An audio or video file.
+        spans_s: The start and end of each part, in seconds. A part is cut short where the file
+            ends. Spans in order of time take one pass. Going back more than a minute in a lossy
+            file decodes it from its beginning.
+        channel: The one to take, from 0. Unset, all are mixed.
+
+    Yields:
+        For each span its 16 kHz blocks, which must be read before the next span is asked for.
+    """
+    with contextlib.ExitStack() as stack:
+        cursor = None
+        for start_s, end_s in spans_s:
+            if cursor is None:
+                cursor = _Cursor(Path(path), channel, start_s)
+                stack.callback(cursor.close)
+            yield cursor.read(start_s, end_s)
 
 
-def stream_audio(path: str | Path) -> Iterator[Samples]:
-    """Yield a file in consecutive blocks, so that its length does not matter."""
-    path = Path(path)
-    with _open(path) as file:
-        resampler = soxr.ResampleStream(file.samplerate, SAMPLE_RATE, num_channels=1)
-        first_byte, frames = os.lseek(file.name, 0, os.SEEK_CUR), 0
-        while len(block := _read_mono(file, min(_block_frames(file), file.frames - frames))):
-            frames += len(block)
-            yield resampler.resample_chunk(block)
-        if file.format == "MP3":
-            last_byte = os.lseek(file.name, 0, os.SEEK_CUR)
-            with path.open("rb") as raw:
-                truncation.check_mp3(raw, first_byte, last_byte, frames / max(file.frames, 1))
-        yield resampler.resample_chunk(block, last=True)
+def join_blocks(blocks: Iterable[Samples]) -> Samples:
+    """One span of `stream_spans` as one array."""
+    return np.concatenate(list(blocks))
+
+
+def read_clips(path: str | Path, spans_s: Iterable[Span]) -> Iterator[Samples]:
+    """Yield the audio of each span as one array. The arguments are those of `stream_spans`."""
+    return map(join_blocks, stream_spans(path, spans_s))
 
 
 def read_audio(path: str | Path) -> Samples:
-    """A whole file, with full scale at 1."""
-    return np.concatenate(list(stream_audio(path)))
+    """A whole audio or video file as 16 kHz mono, with full scale at 1."""
+    (samples,) = read_clips(path, [WHOLE])
+    return samples
 
 
-def check_decodes(paths: Iterable[Path]) -> None:
+def check_decodes(paths: Iterable[str | Path]) -> None:
     """Read each file to its end, since a header does not show damage further on."""
-    map_files(lambda path: collections.deque(stream_audio(path), maxlen=0), paths)
-
-
-def _move(file: soundfile.SoundFile, position: int, target: int) -> None:
-    if file.seekable():
-        file.seek(target)
-        return
-    block = _block_frames(file)
-    for reached in range(position if position <= target else file.seek(0), target, block):
-        file.read(min(block, target - reached), dtype="float32")
-
-
-def read_clips(path: Path, spans_s: Iterable[tuple[float, float]]) -> Iterator[Samples]:
-    """Yield the audio of each `(start, end)`, cut short where the file ends.
-
-    Ogg and MP3 are decoded from the beginning for each span that starts before the previous one.
-    """
-    with _open(path) as file:
-        # What has been read from sample `first` on, kept for spans that overlap.
-        first, held = 0, np.zeros(0, np.float32)
-        for span in spans_s:
-            start, end = (round(min(time * file.samplerate, file.frames)) for time in span)
-            if not first <= start <= first + len(held):
-                _move(file, first + len(held), start)
-                held = held[:0]
-            first, held = start, held[start - first :]
-            held = np.append(held, _read_mono(file, max(end - start - len(held), 0)))
-            yield soxr.resample(held[: end - start], file.samplerate, SAMPLE_RATE)
+    map_files(_decoded_length_s, dict.fromkeys(map(Path, paths)))
 
 
 def encode_audio(samples: Samples, format: str, **options: Any) -> bytes:

@@ -1,54 +1,64 @@
-"""Finding recordings in a file, a folder or a Kaldi `wav.scp`, and naming them."""
+"""Finding recordings in a file, a folder or a Kaldi data directory, and reading them."""
 
 import contextlib
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from vqapc_jax import audio, limits
+from vqapc_jax.audio_decoder import SUFFIXES
 from vqapc_jax.errors import InputError, blaming
 from vqapc_jax.features import FeatureConfig, Piece, stream_pieces
-from vqapc_jax.file_names import can_name_file, list_files, name_files
-from vqapc_jax.files import is_utf8, map_files, read_lines
+from vqapc_jax.file_names import list_files, name_files
+from vqapc_jax.files import is_utf8, map_files
 from vqapc_jax.intervals import Interval
+from vqapc_jax.kaldi import Entry, read_data_directory
 
-AUDIO_SUFFIXES = (
-    *(".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".sph", ".aif", ".aiff"),
-    *(".aifc", ".au", ".caf", ".nist", ".rf64", ".w64"),
-)
-# libsndfile cannot read these. Passing over them would leave out speech without a word.
-_FOREIGN_SUFFIXES = (".m4a", ".aac", ".wma", ".amr")
+# A segment may end this far past its file, as Kaldi allows.
+_OVERSHOOT_S = 0.5
 
 
 class Recording(NamedTuple):
+    """A file, or one channel or segment of it. Its times count from its own start."""
+
     name: str
     path: Path
     duration_s: float
+    channel: int | None = None  # from 0; unset, all are mixed
+    span_s: audio.Span = audio.WHOLE  # within the file
 
-
-class _Listed(NamedTuple):
-    name: str
-    path: Path
-    place: str = ""  # the line of a `wav.scp` that lists it
+    @property
+    def part(self) -> str:
+        """What tells it from other recordings in the same file, or "" if it is all of it."""
+        whole = self.channel is None and self.span_s == audio.WHOLE
+        return "" if whole else f"_{self.channel}_{self.span_s[0]}_{self.span_s[1]}"
 
 
 def find_recordings(source: str | Path) -> list[Recording]:
     """List the recordings of `source`. One error names all those that do not open.
 
-    A name is the file's stem, or its id in a `wav.scp`. Files of a folder that share a stem are
-    named by their paths within it.
+    Args:
+        source: An audio or video file, a Kaldi data directory or its `wav.scp`, or another folder,
+            which is searched recursively.
+
+    Returns:
+        Recordings named by their file's stem, or by their Kaldi id. Files of a folder that share a
+        stem are named by their paths within it.
     """
     source = Path(source)
-    if source.is_dir():
-        listed = _search(source)
-    elif source.suffix.lower() == ".scp":
-        listed = _read_scp(source)
+    if (scp := source if source.suffix.lower() == ".scp" else source / "wav.scp").is_file():
+        entries = read_data_directory(scp)
+    elif source.is_dir():
+        entries = [
+            Entry(*named) for named in name_files(source, list_files(source, SUFFIXES)).items()
+        ]
     else:
-        listed = [_Listed(source.stem, source)]
-    if not listed:
-        raise InputError(f"{source}: holds no audio files ({' '.join(AUDIO_SUFFIXES)})")
-    recordings = map_files(_inspect, listed)
+        entries = [Entry(source.stem, source)]
+    if not entries:
+        raise InputError(f"{source}: holds no audio or video files")
+    files = [list(own) for _, own in itertools.groupby(entries, lambda entry: entry.path)]
+    recordings = [recording for own in map_files(_inspect, files) for recording in own]
     if not (hours := sum(recording.duration_s for recording in recordings) / 3600):
         raise InputError(f"{source}: holds no samples")
     with blaming(source):
@@ -56,54 +66,51 @@ def find_recordings(source: str | Path) -> list[Recording]:
     return recordings
 
 
-def read_pieces(recordings: Iterable[Recording], config: FeatureConfig) -> Iterator[Piece]:
+def files_by_name(recordings: Iterable[Recording]) -> dict[str, Path]:
+    """Each recording's file, under a key that changes with its name, channel or segment."""
+    return {recording.name + recording.part: recording.path for recording in recordings}
+
+
+def stream_recordings(recordings: Iterable[Recording]) -> Iterator[Iterator[audio.Samples]]:
+    """Yield each recording's 16 kHz blocks. Neighbours in one file are read in one pass."""
+    for (path, channel), own in itertools.groupby(recordings, lambda r: (r.path, r.channel)):
+        yield from audio.stream_spans(path, (recording.span_s for recording in own), channel)
+
+
+def read_pieces(recordings: Sequence[Recording], config: FeatureConfig) -> Iterator[Piece]:
     """Yield the features of every recording, in order."""
-    for recording in recordings:
-        yield from stream_pieces(recording.name, audio.stream_audio(recording.path), config)
+    for recording, blocks in zip(recordings, stream_recordings(recordings), strict=True):
+        yield from stream_pieces(recording.name, blocks, config)
 
 
 def read_segments(
     recordings: Iterable[Recording], segments: Iterable[Interval]
 ) -> Iterator[audio.Samples]:
-    """Yield the audio of each segment."""
-    paths = {recording.name: recording.path for recording in recordings}
-    for name, run in itertools.groupby(segments, key=lambda segment: segment.recording):
-        yield from audio.read_clips(paths[name], ((s.start_s, s.end_s) for s in run))
+    """Yield the 16 kHz audio of each segment, cut short where its recording ends."""
+    named = {recording.name: recording for recording in recordings}
+
+    def in_its_file(segment: Interval) -> Recording:
+        recording = named[segment.recording]
+        first_s, last_s = recording.span_s
+        start_s, end_s = (min(first_s + time, last_s) for time in (segment.start_s, segment.end_s))
+        return recording._replace(span_s=(start_s, end_s))
+
+    return map(audio.join_blocks, stream_recordings(map(in_its_file, segments)))
 
 
-def _inspect(listed: _Listed) -> Recording:
-    name, path, place = listed
-    # Names become fields of text lines, and file names under the output folder.
-    if name != name.strip() or name.splitlines() != [name] or not is_utf8(name):
-        raise InputError(f"{str(path)!r}: the name cannot be written on a line; rename it")
+def _inspect(entries: Sequence[Entry]) -> list[Recording]:
+    """The recordings of one file."""
+    place = entries[0].place
     with blaming(place) if place else contextlib.nullcontext():
-        return Recording(name, path, audio.duration_s(path))
-
-
-def _search(folder: Path) -> list[_Listed]:
-    files = list_files(folder, AUDIO_SUFFIXES + _FOREIGN_SUFFIXES)
-    converted = {path.stem for path in files if path.suffix.lower() in AUDIO_SUFFIXES}
-    files = [p for p in files if p.suffix.lower() in AUDIO_SUFFIXES or p.stem not in converted]
-    return [_Listed(*named) for named in name_files(folder, files).items()]
-
-
-def _read_scp(scp: Path) -> list[_Listed]:
-    listed: dict[str, _Listed] = {}
-    for number, line in enumerate(read_lines(scp), 1):
-        place = f"{scp}:{number}"
-        match line.strip().split(maxsplit=1):
-            case []:
-                pass
-            case [_]:
-                raise InputError(f"{place}: expected an id and a path")
-            case [name, _] if name in listed:
-                raise InputError(f"{place}: the id {name!r} is used twice")
-            case [name, _] if not can_name_file(name):
-                raise InputError(f"{place}: the id {name!r} cannot name an output file")
-            case [_, location] if "\0" in location:
-                raise InputError(f"{place}: the path holds a NUL character")
-            case [_, location] if location.endswith("|"):
-                raise InputError(f"{place}: piped commands are not run; give a file's path")
-            case [name, location]:
-                listed[name] = _Listed(name, Path(location), place)
-    return list(listed.values())
+        length_s = audio.duration_s(entries[0].path)
+    recordings = []
+    for name, path, place, channel, span_s in entries:
+        # Names become fields of text lines, and file names under the output folder.
+        if name != name.strip() or name.splitlines() != [name] or not is_utf8(name):
+            raise InputError(f"{str(path)!r}: the name cannot be written on a line; rename it")
+        start_s, end_s = span_s or audio.WHOLE
+        if start_s > length_s or length_s + _OVERSHOOT_S < end_s < audio.WHOLE[1]:
+            raise InputError(f"{place}: reaches past the end of {path}, at {length_s:.2f} s")
+        duration_s = min(end_s, length_s) - start_s
+        recordings.append(Recording(name, path, duration_s, channel, (start_s, end_s)))
+    return recordings

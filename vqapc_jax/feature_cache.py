@@ -2,22 +2,26 @@
 
 import dataclasses
 import hashlib
+import itertools
 import json
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from vqapc_jax.corpus import Recording, read_pieces
+from vqapc_jax.corpus import Recording, stream_recordings
 from vqapc_jax.errors import InputError
-from vqapc_jax.features import FeatureConfig, Piece
-from vqapc_jax.files import atomic_path, digest, map_files
+from vqapc_jax.features import FeatureConfig, Piece, stream_pieces
+from vqapc_jax.files import atomic_path, digest, local_path, map_files
 from vqapc_jax.log_mel import MEL_BINS
+from vqapc_jax.timebase import to_frames
 
 FORMAT_VERSION = 1
 
 _VALUE, _COUNT = np.dtype("<f4"), np.dtype("<i8")
 _FRAME_BYTES = MEL_BINS * _VALUE.itemsize
+# A stated length may include a codec's padding.
+_SLACK_FRAMES = to_frames(0.2)
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -44,7 +48,7 @@ class CachedPiece:
 def cache_features(
     recordings: Sequence[Recording],
     config: FeatureConfig,
-    cache_dir: Path,
+    cache_dir: str | Path,
     *,
     start: int = 0,
     on_recording: Callable[[Recording], object] = lambda recording: None,
@@ -55,19 +59,24 @@ def cache_features(
     when each has its own `start`, the index of the recording that it begins with.
     """
     settings = hashlib.sha256(json.dumps(dataclasses.asdict(config)).encode()).hexdigest()[:16]
-    folder = cache_dir / f"features-v{FORMAT_VERSION}" / settings
+    folder = local_path(cache_dir) / f"features-v{FORMAT_VERSION}" / settings
 
-    def cached(recording: Recording) -> list[CachedPiece]:
-        content = digest(recording.path)
-        path = folder / content[:2] / content
-        if (pieces := _read_index(path)) is None:
-            pieces = _write(path, read_pieces([recording], config))
-        on_recording(recording)
-        return pieces
+    def cached(own: Sequence[Recording]) -> list[list[CachedPiece]]:
+        """The recordings of one file, which is hashed and decoded once."""
+        content = digest(own[0].path)
+        paths = {each: folder / content[:2] / (content + each.part) for each in own}
+        found = {each: _read_index(paths[each], each.duration_s) for each in own}
+        missing = [each for each in own if found[each] is None]
+        for each, blocks in zip(missing, stream_recordings(missing), strict=True):
+            found[each] = _write(paths[each], stream_pieces(each.name, blocks, config))
+        for each in own:
+            on_recording(each)
+        return [found[each] or [] for each in own]
 
     # Speech can be rebuilt from its features, so other users may not read them.
     folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    found = map_files(cached, [*recordings[start:], *recordings[:start]])
+    files = itertools.groupby([*recordings[start:], *recordings[:start]], lambda each: each.path)
+    found = [each for own in map_files(cached, [list(own) for _, own in files]) for each in own]
     first = len(found) - start
     return [piece for pieces in found[first:] + found[:first] for piece in pieces]
 
@@ -94,8 +103,8 @@ def _write(path: Path, pieces: Iterable[Piece]) -> list[CachedPiece]:
     return _pieces(path, lengths)
 
 
-def _read_index(path: Path) -> list[CachedPiece] | None:
-    """None when the file is missing, or is not as long as it says."""
+def _read_index(path: Path, duration_s: float) -> list[CachedPiece] | None:
+    """None when the file is missing, is not as long as it says, or lacks part of its recording."""
     size = path.stat().st_size if path.exists() else 0
     if size < _COUNT.itemsize:
         return None
@@ -104,4 +113,5 @@ def _read_index(path: Path) -> list[CachedPiece] | None:
     if count < 0 or frames_end < 0:
         return None
     lengths = np.fromfile(path, _COUNT, count, offset=frames_end).tolist()
-    return _pieces(path, lengths) if sum(lengths) * _FRAME_BYTES == frames_end else None
+    whole = sum(lengths) >= to_frames(duration_s) - _SLACK_FRAMES
+    return _pieces(path, lengths) if whole and sum(lengths) * _FRAME_BYTES == frames_end else None

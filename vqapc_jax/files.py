@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import re
 import threading
 import uuid
 from collections.abc import Callable, Iterable, Iterator
@@ -17,6 +18,17 @@ R = TypeVar("R")
 
 # Threads mostly wait for a disk or a network, so there are more of them than cores.
 _THREADS, _FILES_PER_TASK = 8, 64
+# `Path` leaves one of a URL's two slashes. A Windows drive has one letter.
+_URL = re.compile(r"[a-zA-Z][\w+.-]+:/")
+
+_observers: list[Callable[[Path, Path], None]] = []
+
+
+def local_path(path: str | Path) -> Path:
+    """Refuse a URL, which would be taken for a folder named after its scheme, such as `gs:`."""
+    if _URL.match(str(path)):
+        raise InputError(f"{path}: is a URL; mount the bucket, or copy the files, and give a path")
+    return Path(path)
 
 
 def is_utf8(text: str) -> bool:
@@ -66,14 +78,27 @@ def map_files(read: Callable[[T], R], files: Iterable[T]) -> list[R]:
 
 
 @contextlib.contextmanager
-def atomic_path(path: Path) -> Iterator[Path]:
+def before_replacing(observer: Callable[[Path, Path], None]) -> Iterator[None]:
+    """In the block, `atomic_path` first gives `observer` the path and its finished scratch file."""
+    _observers.append(observer)
+    try:
+        yield
+    finally:
+        _observers.remove(observer)
+
+
+@contextlib.contextmanager
+def atomic_path(path: str | Path) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` once the block ends without an error."""
+    path = local_path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
     try:
         yield scratch
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
+        for observer in _observers:
+            observer(path, scratch)
         scratch.replace(path)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
@@ -81,16 +106,16 @@ def atomic_path(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def write_bytes(path: Path, content: bytes) -> None:
+def write_bytes(path: str | Path, content: bytes) -> None:
     with atomic_path(path) as scratch:
         scratch.write_bytes(content)
 
 
-def write_text(path: Path, text: str) -> None:
+def write_text(path: str | Path, text: str) -> None:
     write_bytes(path, text.encode())
 
 
-def digest(path: Path) -> str:
+def digest(path: str | Path) -> str:
     """A hash of a file's content."""
-    with path.open("rb") as file:
+    with Path(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

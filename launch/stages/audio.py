@@ -8,4 +8,6 @@ from vqapc_jax.settings import Config, setting
 
 @dataclasses.dataclass(frozen=True)
 class AudioFlags(Config):
-    audio: Path | None = setting(None, "A file, a folder searched recursively, or a Kaldi wav.scp.")
+    audio: Path | None = setting(
+        None, "An audio or video file, a folder searched recursively, or a Kaldi data directory."
+    )
