@@ -1,11 +1,12 @@
 """Finding the stretches of speech between pauses and noises.
 
-A stretch grows from vowels, which are periodic and loud, into the sound next to them. Levels are
-judged against their surroundings, because speakers and microphones change within a recording.
+A stretch grows from vowels into the sound next to them. A vowel is loud, and either periodic or,
+in a whisper, has formants that move. Levels are judged against their surroundings, because speakers
+and microphones change within a recording.
 """
 
 import numpy as np
-from jaxtyping import Bool, Int
+from jaxtyping import Bool, Float, Int
 from scipy import ndimage
 
 from vqapc_jax.features import Piece, level_db
@@ -23,21 +24,57 @@ _REACH_BEFORE, _REACH_AFTER, _BELOW_VOWEL_DB = to_frames(0.2), to_frames(0.4), 3
 _LONGEST_CLOSURE = to_frames(0.11)
 _MARGIN = to_frames(0.02)
 
+_WHISPER_BINS, _FORMANT_BINS = slice(8, 56), slice(12, 64)  # 250 Hz to 3.5 kHz, 400 Hz to 4.6 kHz
+# Widths of Gaussians: a formant, the spectrum's tilt, a phone and a syllable.
+_FORMANT_SIGMA, _TILT_SIGMA, _PHONE_SIGMA, _SYLLABLE_SIGMA = 2.5, 10.0, 2.5, 12.0
+# Steady noise and its bursts reach about 0.2 nats, and whispered words about 0.5.
+_LEAST_FORMANT_MOTION, _MOTION_WINDOW = 0.3, to_frames(0.2)
+# Between voiced words, the same sound is a breath or a consonant.
+_VOICE_WINDOW, _MOST_VOICED_SHARE = to_frames(4.0), 0.3
+
 
 def runs(mask: Bool[np.ndarray, " frames"]) -> Int[np.ndarray, "runs 2"]:
     """The start and end of each run of true values."""
     return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
 
 
-def _vowels(piece: Piece) -> Int[np.ndarray, "vowels 2"]:
-    level = ndimage.uniform_filter1d(level_db(piece.log_mel[:, _VOWEL_BINS]), 3)
-    found = runs(
-        (ndimage.median_filter(piece.voicing, 5) > _LEAST_VOICING)
-        # An opening follows steps in the background, and passes under anything shorter than it.
-        & (level > ndimage.grey_opening(level, _HUM_WINDOW) + _ABOVE_HUM_DB)
-        & (level > ndimage.maximum_filter1d(level, _PEAK_WINDOW) - _BELOW_PEAK_DB)
+def _lasting(mask: Bool[np.ndarray, " frames"]) -> Bool[np.ndarray, " frames"]:
+    """Without the runs that are too short for a vowel."""
+    return ndimage.binary_opening(mask, np.ones(_SHORTEST_VOWEL))
+
+
+def _loud(piece: Piece, bins: slice, background_frames: int) -> Bool[np.ndarray, " frames"]:
+    level = ndimage.uniform_filter1d(level_db(piece.log_mel[:, bins]), 3)
+    # An opening follows steps in the background, and passes under anything shorter than it.
+    return (level > ndimage.grey_opening(level, background_frames) + _ABOVE_HUM_DB) & (
+        level > ndimage.maximum_filter1d(level, _PEAK_WINDOW) - _BELOW_PEAK_DB
     )
-    return found[found[:, 1] - found[:, 0] >= _SHORTEST_VOWEL]
+
+
+def _formant_motion(piece: Piece) -> Float[np.ndarray, " frames"]:
+    """How far the peaks of each frame's spectrum are from those of the syllable around it."""
+    smooth = ndimage.gaussian_filter1d
+    spectra = smooth(piece.log_mel, _PHONE_SIGMA, axis=0)
+    peaks = (smooth(spectra, _FORMANT_SIGMA) - smooth(spectra, _TILT_SIGMA))[:, _FORMANT_BINS]
+    return (peaks - smooth(peaks, _SYLLABLE_SIGMA, axis=0)).std(axis=1)
+
+
+def find_vowels(piece: Piece) -> tuple[Bool[np.ndarray, " frames"], Bool[np.ndarray, " frames"]]:
+    """The frames of voiced vowels, and those of whispered ones."""
+
+    def nearby(mask: np.ndarray) -> np.ndarray:
+        return ndimage.uniform_filter1d(mask.astype(float), _VOICE_WINDOW, mode="constant")
+
+    def without_a_voice(mask: np.ndarray) -> np.ndarray:
+        return mask & (nearby(voiced) < _MOST_VOICED_SHARE * nearby(mask))
+
+    periodic = ndimage.median_filter(piece.voicing, 5) > _LEAST_VOICING
+    voiced = _lasting(periodic & _loud(piece, _VOWEL_BINS, _HUM_WINDOW))
+    loud = _loud(piece, _WHISPER_BINS, _BACKGROUND_WINDOW)
+    if without_a_voice(loud).any():
+        motion = ndimage.maximum_filter1d(_formant_motion(piece), _MOTION_WINDOW)
+        loud &= motion > _LEAST_FORMANT_MOTION
+    return voiced, _lasting(without_a_voice(loud))
 
 
 def find_speech(piece: Piece) -> Int[np.ndarray, "stretches 2"]:
@@ -45,7 +82,7 @@ def find_speech(piece: Piece) -> Int[np.ndarray, "stretches 2"]:
     level = ndimage.uniform_filter1d(level_db(piece.log_mel), 3)
     audible = level > ndimage.grey_opening(level, _BACKGROUND_WINDOW) + _ABOVE_BACKGROUND_DB
     speech = np.zeros(len(level), bool)
-    for start, end in _vowels(piece):
+    for start, end in runs(np.logical_or(*find_vowels(piece))):
         near = slice(max(0, start - _REACH_BEFORE), end + _REACH_AFTER)
         sound = audible[near] & (level[near] > level[start:end].max() - _BELOW_VOWEL_DB)
         sound[start - near.start : end - near.start] = True

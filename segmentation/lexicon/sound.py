@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy import ndimage
 
-from segmentation.speech import find_speech
+from segmentation.speech import find_speech, find_vowels
 from vqapc_jax.features import Piece, level_db
 from vqapc_jax.intervals import Interval
 from vqapc_jax.timebase import boundary_seconds
@@ -19,6 +19,8 @@ _VOWEL_BINS = slice(8, 40)  # about 250 Hz to 1.8 kHz
 _LOUDNESS_BINS = slice(5, None)
 # Loudness grows about as this power of each band's energy, so weak bands count too.
 _LOUDNESS_EXPONENT = 0.3
+# A whispered vowel counts as this periodic, like a voiced one.
+_VOWEL_VOICING = 0.6
 
 
 class Sound(NamedTuple):
@@ -69,7 +71,7 @@ def gather_sound(pieces: Sequence[Piece], speech: Sequence[Spans] | None = None)
             smooth(np.logaddexp(mel[:, ::2], mel[:, 1::2]), 0.8),
             level_db(_LOUDNESS_EXPONENT * mel[:, _LOUDNESS_BINS]) / _LOUDNESS_EXPONENT,
             level_db(mel[:, _VOWEL_BINS]),
-            piece.voicing,
+            np.where(find_vowels(piece)[1], _VOWEL_VOICING, piece.voicing),
         )
 
     speech = speech or [find_speech(piece) for piece in pieces]
