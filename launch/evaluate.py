@@ -10,9 +10,9 @@ from launch.run_folder import Plan, RunFolder, open_run
 from launch.stages.reference import ReferenceFlags, check_reference
 from launch.stages.word_summary import word_summary
 from segmentation.alignments import alignment_files, read_alignment
+from segmentation.labels import known_words
 from segmentation.metrics import score_words
 from segmentation.term_discovery import score_terms
-from segmentation.wrd import without_silence
 from vqapc_jax.errors import InputError
 from vqapc_jax.intervals import Interval
 from vqapc_jax.settings import Config, setting
@@ -71,35 +71,31 @@ def main(flags: Flags) -> None:
     result = read_alignment(found_path)
     alignment = read_alignment(path, truth.word_tier, _names(result))
     if found_path.is_dir() and _names(result) - _names(alignment):
-        # Its TextGrids may be named by their paths, which only the reference shows.
+        # Its files may be named by their paths, which only the reference shows.
         result = read_alignment(found_path, None, _names(alignment))
 
     named, shared = _names(alignment) | _names(result), _names(alignment) & _names(result)
     if options.shared_only and shared:
         alignment, result = _within(alignment, shared), _within(result, shared)
     check_reference(path, alignment, sorted(_names(result)))
-    reference, found, scored = (
-        without_silence(alignment),
-        without_silence(result),
-        _names(alignment),
-    )
+    reference, scored = known_words(alignment), _names(alignment)
     if not reference:
         raise InputError(f"{path}: the reference holds no words")
     if options.phones:
-        phones = read_alignment(options.phones, options.phone_tier, scored)
+        phones = read_alignment(options.phones, options.phone_tier, scored, phones=True)
         check_reference(options.phones, phones, sorted(_names(reference)))
 
-    sources = {"reference": path, "found": options.found, "phones": options.phones}
-    inputs = {flag: alignment_files(source) for flag, source in sources.items()}
+    inputs = {"reference": alignment_files(path), "found": alignment_files(found_path)}
+    inputs["phones"] = alignment_files(options.phones, phones=True)
     settings = {"reference": truth, "found": options}
     with open_run(common, Plan("evaluate", settings, inputs, [])) as run:
-        run.metrics |= score_words(reference, found) | {
+        run.metrics |= score_words(alignment, result) | {
             "recordings": len(scored),
             "recordings_left_out": len(named - scored),
             "recordings_without_segments": len(_names(reference) - _names(result)),
         }
         if options.phones:
-            run.metrics |= score_terms(reference, _within(phones, scored), found)
+            run.metrics |= score_terms(alignment, _within(phones, scored), result)
     print(word_summary(run), _summary(run), sep="\n")
 
 

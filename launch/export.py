@@ -21,11 +21,11 @@ from launch.stages.audio import AudioFlags
 from launch.stages.reference import check_within
 from segmentation.alignments import alignment_files, read_alignment
 from segmentation.class_file import format_classes
+from segmentation.labels import without_silence
 from segmentation.textgrid import write_textgrid
 from segmentation.timed_text import format_prepared
-from segmentation.wrd import without_silence
 from vqapc_jax.audio import check_decodes, encode_audio
-from vqapc_jax.corpus import Recording, find_recordings, read_segments
+from vqapc_jax.corpus import Recording, files_by_name, find_recordings, read_segments
 from vqapc_jax.errors import InputError, blaming
 from vqapc_jax.file_names import can_name_file
 from vqapc_jax.files import write_bytes, write_text
@@ -59,7 +59,8 @@ def _file_name(text: str) -> str:
 
 
 def _read(path: Path, tier: str | None, recordings: Sequence[Recording]) -> list[Interval]:
-    intervals = without_silence(read_alignment(path, tier, [r.name for r in recordings]))
+    names = [recording.name for recording in recordings]
+    intervals = without_silence(read_alignment(path, tier, names, phones=tier == "units"))
     if not intervals:
         raise InputError(f"{path}: holds nothing to export")
     if recordings:
@@ -122,8 +123,10 @@ def main(flags: Flags) -> None:
         with blaming(options.found):
             texts["classes"] = format_classes(tiers["words"])
 
-    inputs = {flag: alignment_files(given[flag]) for flag in ("found", "units")}
-    inputs["audio"] = {recording.name: recording.path for recording in recordings}
+    inputs = {
+        flag: alignment_files(given[flag], phones=flag == "units") for flag in ("found", "units")
+    }
+    inputs["audio"] = files_by_name(recordings)
     outputs = {format: _OUTPUTS[format] for format in options.format}
     checks = []
     if "clips" in outputs:

@@ -19,6 +19,7 @@ from launch.grounding.inputs import CaptionFlags, InputFlags, RegionEncoder
 from launch.grounding.measures import shown_scores
 from launch.report.grounding import check_shown, write_report
 from launch.run_folder import Plan, one_file, open_run
+from launch.stages.word_summary import some_of
 from segmentation.multimodal.batches import Pair, usable
 from segmentation.multimodal.captions import Caption, read_captions, write_json_lines
 from segmentation.multimodal.config import GroundingConfig
@@ -33,7 +34,6 @@ from vqapc_jax.errors import InputError
 from vqapc_jax.settings import Config, setting
 
 _MODEL_FILE = "model.npz"
-_IDS_SHOWN = 10
 
 
 @dataclasses.dataclass(frozen=True)
@@ -70,9 +70,7 @@ def _load(path: Path, flags: Flags) -> _Loaded:
 def _warn(captions: Sequence[Caption], trouble: str) -> list[str | int]:
     ids = [caption.id for caption in captions]
     if ids:
-        named = ", ".join(map(repr, ids[:_IDS_SHOWN]))
-        more = f" and {len(ids) - _IDS_SHOWN} more in metrics.json" * (len(ids) > _IDS_SHOWN)
-        print(f"{trouble}: caption {named}{more}", file=sys.stderr)
+        print(f"{trouble}: caption {some_of(ids)}", file=sys.stderr)
     return ids
 
 

@@ -8,8 +8,9 @@ from launch.command import Command, CommonFlags
 from launch.flags import Flags, Group, required
 from launch.run_folder import Plan, one_file, open_run
 from segmentation.alignments import alignment_files, read_alignment
+from segmentation.labels import without_silence
 from segmentation.timed_text import time_words
-from segmentation.wrd import without_silence, write_wrd
+from segmentation.wrd import write_wrd
 from vqapc_jax.files import read_lines
 from vqapc_jax.settings import Config, setting
 
@@ -23,9 +24,9 @@ class ImportFlags(Config):
 def main(flags: Flags) -> None:
     common, options = flags.get(CommonFlags), flags.get(ImportFlags)
     text, source = required(options.text, "text"), required(options.units, "units")
-    units = without_silence(read_alignment(source, "units"))
+    units = without_silence(read_alignment(source, "units", phones=True))
     words = time_words(read_lines(text), units, place=str(text))
-    inputs = {"text": one_file(text), "units": alignment_files(source)}
+    inputs = {"text": one_file(text), "units": alignment_files(source, phones=True)}
     with open_run(common, Plan("import_text", {"import": options}, inputs, ["words.wrd"])) as run:
         write_wrd(run.path / "words.wrd", words)
         run.metrics |= {"segments": len(words), "clusters": len({word.label for word in words})}

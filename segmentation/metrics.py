@@ -2,12 +2,15 @@
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Container, Hashable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from segmentation.labels import is_unknown, without_silence
 from vqapc_jax.errors import InputError
-from vqapc_jax.intervals import Interval, by_recording, spans
+from vqapc_jax.file_names import fold
+from vqapc_jax.intervals import Interval, by_recording, edge_error_s, spans
 from vqapc_jax.overlaps import OverlapIndex
 
 # 30 ms, and a little for rounding.
@@ -19,16 +22,19 @@ def f_score(hits: int, found: int, wanted: int) -> float:
 
 
 def adjusted_rand(pairs: Sequence[tuple[Hashable, Hashable]]) -> float:
-    """Agreement of two labellings beyond chance, from -0.5 to 1."""
+    """Agreement of two labellings beyond chance, from -0.5 to 1. Without any items it is 0."""
 
     def links(items: Iterable[Hashable]) -> float:
         return sum(count * (count - 1) / 2 for count in Counter(items).values())
 
-    if len(pairs) < 2:
+    if not pairs:
         return 0.0
-    left, right = (links(side) for side in zip(*pairs, strict=True))
-    chance = left * right / (len(pairs) * (len(pairs) - 1) / 2)
-    return (links(pairs) - chance) / max((left + right) / 2 - chance, 1e-9)
+    both, left, right = links(pairs), *(links(side) for side in zip(*pairs, strict=True))
+    # The formula gives 0 / 0 where all items stand alone, or all together, on both sides.
+    if both == left == right:
+        return 1.0
+    chance = left * right / math.comb(len(pairs), 2)
+    return (both - chance) / ((left + right) / 2 - chance)
 
 
 def _edges(intervals: Iterable[Interval]) -> list[float]:
@@ -76,39 +82,88 @@ def check_describes(reference: Iterable[Interval], recordings: Iterable[str]) ->
         )
 
 
-def _is_token(word: Interval, segment: Interval) -> bool:
-    return max(abs(word.start_s - segment.start_s), abs(word.end_s - segment.end_s)) <= _TOLERANCE_S
+class Judged(NamedTuple):
+    words: list[Interval]
+    segments: list[Interval]
+    unjudged: int  # segments of unknown speech
+
+
+def select_judged(reference: Sequence[Interval], found: Sequence[Interval]) -> Judged:
+    """What every measure compares: no pauses and no unknown speech.
+
+    Words lose their letter case, and a line that is repeated counts once. The same goes for what
+    `found` has copied from the reference.
+    """
+    folded = {label: fold(label) for label in {word.label for word in reference}}
+
+    def tidy(intervals: Sequence[Interval]) -> list[Interval]:
+        return [Interval(*i[:3], folded.get(i.label, i.label)) for i in without_silence(intervals)]
+
+    speech = dict.fromkeys(tidy(reference))
+    segments = [*{s if s in speech else n: s for n, s in enumerate(tidy(found))}.values()]
+    words = [word for word in speech if not is_unknown(word.label)]
+    if len(words) == len(speech):
+        return Judged(words, segments, 0)
+    index = OverlapIndex(speech)
+    kept = [s for s in segments if not ((word := index.closest(s)) and is_unknown(word.label))]
+    return Judged(words, kept, len(segments) - len(kept))
+
+
+def _match(
+    segment: Interval, words: Iterable[Interval], taken: Container[Interval]
+) -> list[Interval]:
+    """The nearest of `words`, if any. Words at the same times go to different segments."""
+    return sorted(
+        words, key=lambda w: (edge_error_s(w, segment), w.label != segment.label, w in taken)
+    )[:1]
 
 
 def score_words(reference: Sequence[Interval], found: Sequence[Interval]) -> dict[str, float]:
-    """The measures of `docs/evaluation.md`. Every segment and every reference word counts."""
-    found_in, reference_in = by_recording(found), by_recording(reference)
+    """Score discovered words by the measures of `docs/evaluation.md`.
+
+    Args:
+        reference: The true words. Pauses and unknown speech may be among them.
+        found: The segments, each labelled with its cluster.
+
+    Returns:
+        The counts `words`, `segments` and `unjudged_segments`, and measures that are 1 at best.
+    """
+    present = {each.recording for each in found}
     # Only a reference with nothing in common is refused: a recording may hold no words.
-    check_describes(reference, found_in.keys() & reference_in.keys() or found_in)
+    check_describes(reference, present & {each.recording for each in reference} or present)
+    reference, found, unjudged = select_judged(reference, found)
+    if not reference:
+        raise InputError("the reference holds no words")
+    found_in = by_recording(found)
     count: Counter[str] = Counter()
-    for name, words in reference_in.items():
+    for name, words in by_recording(reference).items():
         edges, found_edges = _edges(words), _edges(found_in.get(name, []))
         count.update(edges=len(edges), found=len(found_edges), hits=_matched(edges, found_edges))
     boundaries = count["hits"], count["found"], count["edges"]
 
-    index, whole, tokens = OverlapIndex(reference), {}, []
+    index = OverlapIndex(reference)
+    whole: dict[Interval, str] = {}
+    tokens: dict[Interval, set[str]] = {}
     for segment in found:
-        if word := index.whole_word(segment):
+        for word in _match(segment, index.whole_words(segment), whole):
             whole[word] = segment.label
         near = index.overlapping(segment, _TOLERANCE_S)
-        tokens += [(word, segment.label) for word in near if _is_token(word, segment)][:1]
+        exact = (word for word in near if edge_error_s(word, segment) <= _TOLERANCE_S)
+        for word in _match(segment, exact, tokens):
+            tokens.setdefault(word, set()).add(segment.label)
     sizes = Counter(segment.label for segment in found)
-    votes = Counter((word.label, cluster) for word, cluster in set(tokens))
+    votes = Counter((word.label, cluster) for word in tokens for cluster in tokens[word])
     types = {word for (word, cluster), number in votes.items() if 2 * number > sizes[cluster]}
     return {
         "words": len(reference),
-        "segments": len(found),
+        "segments": len(found) + unjudged,
+        "unjudged_segments": unjudged,
         "whole_word_precision": len(whole) / max(len(found), 1),
         "whole_word_recall": len(whole) / len(reference),
         "whole_word_f": f_score(len(whole), len(found), len(reference)),
         "boundary_f": f_score(*boundaries),
         "r_value": r_value(*boundaries),
-        "token_f": f_score(len({word for word, _ in tokens}), len(found), len(reference)),
+        "token_f": f_score(len(tokens), len(found), len(reference)),
         "type_f": f_score(len(types), len(sizes), len({word.label for word in reference})),
         "lexicon_ari": adjusted_rand([(word.label, cluster) for word, cluster in whole.items()]),
     }

@@ -1,6 +1,7 @@
 """ZeroSpeech's term discovery measures, which judge a segment by the phones that it holds.
 
-They equal those of `zerospeech-tde`. That lists every pair of segments, where this counts them.
+They equal those of `zerospeech-tde`, but where that would not give a reference 1 against itself;
+`docs/evaluation.md` says where. It lists every pair of segments, and this counts them.
 """
 
 import math
@@ -11,34 +12,33 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Int
 
-from segmentation.metrics import f_score
-from segmentation.wrd import SILENCE, SPOKEN_NOISE
-from vqapc_jax.intervals import Interval
+from segmentation.labels import SILENCE, is_pause, is_unknown
+from segmentation.metrics import f_score, select_judged
+from vqapc_jax.intervals import Interval, edge_error_s, shared_s
 from vqapc_jax.overlaps import OverlapIndex
 
 _ENOUGH_OF_A_PHONE_S = 0.03
+# These are silence as phones, and real words in some languages.
+_SILENT_PHONES = ("pau", "epi")
 
 
 class _Fragment(NamedTuple):
     segment: Interval
     phones: tuple[Interval, ...]
+    word: str | None = None  # the label of the word whose phones these are exactly
 
     @property
     def spelling(self) -> tuple[str, ...]:
         return tuple(phone.label for phone in self.phones)
 
 
-def _shared_s(one: Interval, other: Interval) -> float:
-    return min(one.end_s, other.end_s) - max(one.start_s, other.start_s)
-
-
 def _holds(segment: Interval, phone: Interval) -> bool:
     """30 ms of a phone is enough, or half of one that is shorter than twice that."""
-    shared_s, duration_s = _shared_s(segment, phone), phone.end_s - phone.start_s
+    held_s, duration_s = shared_s(segment, phone), phone.end_s - phone.start_s
     if round(duration_s, 3) < 2 * _ENOUGH_OF_A_PHONE_S:
-        return shared_s / duration_s >= 0.5
+        return held_s / duration_s >= 0.5
     # Scaled first, as NumPy rounds, so that half milliseconds fall as in `zerospeech-tde`.
-    return round(1000 * shared_s) / 1000 >= _ENOUGH_OF_A_PHONE_S
+    return round(1000 * held_s) / 1000 >= _ENOUGH_OF_A_PHONE_S
 
 
 def _groups(
@@ -98,6 +98,15 @@ def _count_tokens(groups: Iterable[Sequence[_Fragment]]) -> int:
     return len({tuple(phone[1:] for phone in f.phones) for group in groups for f in group})
 
 
+def _with_a_match(fragments: Sequence[_Fragment]) -> list[list[_Fragment]]:
+    """Those spelt like another, or of the same word as another. Homophones do not match."""
+    groups = list(_groups((f for f in fragments if f.word), lambda f: f.word))
+    for alike in _groups(fragments, lambda f: f.spelling):
+        words = {each.word for each in alike} - {None} or {None}
+        groups += [[each for each in alike if each.word in (word, None)] for word in words]
+    return [_with_a_partner(group) for group in groups]
+
+
 def _ratio(part: float, whole: int) -> float | None:
     return part / whole if whole else None
 
@@ -105,38 +114,53 @@ def _ratio(part: float, whole: int) -> float | None:
 def score_terms(
     words: Sequence[Interval], phones: Sequence[Interval], found: Sequence[Interval]
 ) -> dict[str, float | None]:
-    """NED, coverage, grouping and type F. `phones` includes `SIL`. None stands for 0 of 0."""
-    phone_index, word_index = OverlapIndex(phones), OverlapIndex(words)
-    fragments = [
-        _Fragment(segment, held)
-        for segment in found
-        if (
-            held := tuple(p for p in sorted(phone_index.overlapping(segment)) if _holds(segment, p))
-        )
+    """NED, coverage, grouping and type F, as `docs/evaluation.md` defines them.
+
+    Args:
+        words: The true words.
+        phones: The true phones, with their pauses.
+        found: The segments, each labelled with its cluster.
+
+    Returns:
+        Shares of 1, or None for 0 of 0, and the number of `pairs`.
+    """
+    words, found, _ = select_judged(words, found)
+    phones = [
+        p._replace(label=SILENCE) if is_pause(p.label) or p.label in _SILENT_PHONES else p
+        for p in dict.fromkeys(phones)
+        if p.end_s > p.start_s
     ]
+    phone_index, word_index = OverlapIndex(phones), OverlapIndex(words)
+
+    def spell(segment: Interval) -> _Fragment:
+        near = sorted(phone_index.overlapping(segment))
+        return _Fragment(segment, tuple(phone for phone in near if _holds(segment, phone)))
+
+    def with_its_word(fragment: _Fragment) -> _Fragment:
+        def fit(word: Interval) -> tuple[float, float, bool]:
+            share = shared_s(word, segment) / (word.end_s - word.start_s)
+            return share, -edge_error_s(word, segment), word.label == segment.label
+
+        word = max(word_index.overlapping(segment := fragment.segment), key=fit, default=None)
+        exact = word and truth[word].spelling == fragment.spelling
+        return fragment._replace(word=word.label) if word and exact else fragment
+
+    truth = {word: spell(word) for word in words}
+    fragments = [with_its_word(each) for each in map(spell, found) if each.phones]
     clusters = [c for c in _groups(fragments, lambda f: f.segment.label) if len(c) > 1]
     pairs = sum(math.comb(len(cluster), 2) for cluster in clusters)
 
-    speech = {phone for phone in phones if phone.label not in (SILENCE, SPOKEN_NOISE)}
+    spoken = {phone for each in truth.values() for phone in each.phones}
+    speech = {phone for phone in spoken if phone.label != SILENCE and not is_unknown(phone.label)}
     covered = speech.intersection(phone for each in fragments for phone in each.phones)
 
     grouped = _count_tokens(clusters)
-    alike = _count_tokens(map(_with_a_partner, _groups(fragments, lambda f: f.spelling)))
-    both = _count_tokens(
-        map(_with_a_partner, _groups(fragments, lambda f: (f.spelling, f.segment.label)))
-    )
-
-    def spells_its_word(fragment: _Fragment) -> bool:
-        word = max(
-            word_index.overlapping(fragment.segment),
-            key=lambda word: _shared_s(word, fragment.segment) / (word.end_s - word.start_s),
-            default=None,
-        )
-        own = sorted(phone_index.overlapping(word)) if word else []
-        return tuple(phone.label for phone in own) == fragment.spelling
+    matched = [group for cluster in clusters for group in _with_a_match(cluster)]
+    both, alike = _count_tokens(matched), _count_tokens(matched + _with_a_match(fragments))
 
     types = {each.spelling for each in fragments}
-    right_types = {each.spelling for each in fragments if spells_its_word(each)}
+    true_types = {each.spelling for each in truth.values() if each.phones}
+    right_types = {each.spelling for each in fragments if each.word}
     return {
         "ned": _ratio(sum(map(_summed_ned, clusters)), pairs),
         "pairs": pairs,
@@ -144,5 +168,5 @@ def score_terms(
         "grouping_precision": _ratio(both, grouped),
         "grouping_recall": _ratio(both, alike),
         "grouping_f": _ratio(2 * both, grouped + alike),
-        "phone_type_f": f_score(len(right_types), len(types), len({w.label for w in words})),
+        "phone_type_f": f_score(len(right_types), len(types), len(true_types)),
     }

@@ -1,6 +1,7 @@
 """Utterances as sequences of integer units, and WordSeg's text formats for them."""
 
 import itertools
+import re
 from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
@@ -9,6 +10,8 @@ from jaxtyping import Bool, Int
 
 Unit = TypeVar("Unit", bound=Hashable)
 Text = Sequence[Sequence[Unit]]
+
+_TAGS = re.compile(";eword|;esyll")
 
 
 class Corpus(NamedTuple):
@@ -41,8 +44,14 @@ def group_words(
 
 
 def parse_prepared(lines: Iterable[str]) -> list[list[str]]:
-    """Prepared text has one utterance a line, with white space between units."""
-    return [line.split() for line in lines]
+    """Prepared text has one utterance a line, with white space between units.
+
+    WordSeg's tags for the ends of words and syllables are dropped, since they give the answer away.
+
+    >>> parse_prepared(["h ay ;esyll ;eword y uw ;eword"])
+    [['h', 'ay', 'y', 'uw']]
+    """
+    return [_TAGS.sub(" ", line).split() for line in lines]
 
 
 def format_segmented(utterances: Iterable[Iterable[Sequence[str]]]) -> str:

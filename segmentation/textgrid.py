@@ -2,58 +2,91 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from praatio import textgrid
-from praatio.utilities.errors import PraatioException
 
-from segmentation.wrd import SILENCE, SPOKEN_NOISE
-from vqapc_jax.errors import InputError
+from segmentation.labels import SILENCE, is_pause
+from segmentation.praat_file import BinaryValues, TextValues, read_values
+from vqapc_jax.errors import InputError, blaming
+from vqapc_jax.file_names import fold
 from vqapc_jax.files import atomic_path
-from vqapc_jax.intervals import Interval, parse_interval
+from vqapc_jax.intervals import Interval
 
-# What Praat and the usual forced aligners write where there is no word or phone.
-_NON_SPEECH = dict.fromkeys(("", "sil", "sp", "<sil>", "<eps>", "<p:>"), SILENCE) | {
-    "spn": SPOKEN_NOISE
-}
 _NOT_WORDS = ("units", "phones")
-_ROUNDING_S = 0.01
+_CHRONOLOGICAL = "Praat chronological TextGrid text file"
 
 
-def read_textgrid(path: Path, recording: str, tier: str | None = None) -> list[Interval]:
-    """An interval tier, by default `words` or the only one. Its pauses are labelled `SIL`."""
-    try:
-        grid = textgrid.openTextgrid(str(path), True, "silence", duplicateNamesMode="rename")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    except UnicodeError as error:
-        raise InputError(f"{path}: not UTF-8 or UTF-16 text") from error
-    except PraatioException as error:
-        raise InputError(f"{path}: cannot be read as a TextGrid: {error}") from error
-    except (ValueError, LookupError, AttributeError, TypeError) as error:
-        raise InputError(f"{path}: not a TextGrid in Praat's long or short text format") from error
-    tiers = {t.name: t for t in grid.tiers if isinstance(t, textgrid.IntervalTier)}
-    alone = len(tiers) == 1 and next(iter(tiers)).lower() not in _NOT_WORDS
-    name = tier or (next(iter(tiers)) if alone else "words")
-    if name not in tiers:
-        name = next((other for other in tiers if other.casefold() == name.casefold()), name)
-    if name not in tiers:
-        raise InputError(f"{path}: has no interval tier {name!r}, only {list(tiers)}")
-    entries, end_s = tiers[name].entries, tiers[name].maxTimestamp
-    # The library reads a file that was cut short as far as it goes.
-    if (reached_s := entries[-1].end if entries else 0) < end_s - _ROUNDING_S:
-        raise InputError(
-            f"{path}: the intervals of {name!r} stop at {reached_s} of {end_s} s: "
-            "the file was cut short, or its last line has no line ending"
-        )
-    return [
-        parse_interval(
-            recording, str(s), str(e), _NON_SPEECH.get(text, text), place=f"{path}: interval {n}"
-        )
-        for n, (s, e, text) in enumerate(entries, 1)
+class _Tier(NamedTuple):
+    name: str
+    has_intervals: bool  # or else points
+    entries: list[tuple[float, float, str]]
+
+
+def _read_tiers(values: TextValues | BinaryValues) -> list[_Tier]:
+    def read_tier() -> _Tier:
+        kind, name, _, _ = values.kind(), values.text(), values.time(), values.time()
+        return _Tier(name, kind.startswith("IntervalTier"), [])
+
+    def read_entry(tier: _Tier) -> None:
+        start_s = values.time()
+        end_s = values.time() if tier.has_intervals else start_s
+        tier.entries.append((start_s, end_s, values.text().strip() or SILENCE))
+
+    kind = "" if values.ended else values.kind()
+    kind = values.kind() if kind.startswith("ooTextFile") else kind
+    if not kind.startswith(("TextGrid", _CHRONOLOGICAL)):
+        raise InputError("is not a TextGrid")
+    values.time(), values.time()
+    tiers: list[_Tier] = []
+    if kind == _CHRONOLOGICAL:
+        tiers = [read_tier() for _ in range(values.count())]
+        while not values.ended:
+            if not 0 < (number := values.count()) <= len(tiers):
+                raise InputError(f"has an entry for tier {number}, which it lacks")
+            read_entry(tiers[number - 1])
+    else:
+        for _ in range(values.count() if values.flag() else 0):
+            tiers.append(read_tier())
+            for _ in range(values.count()):
+                read_entry(tiers[-1])
+    if not values.ended:
+        raise InputError("holds more tiers or intervals than its `size` says")
+    return tiers
+
+
+def _choose(tiers: Sequence[_Tier], name: str | None) -> _Tier:
+    names = {number: tier.name for number, tier in enumerate(tiers, 1) if tier.has_intervals}
+    listed = list(names.values())
+    alone = len(listed) == 1 and listed[0].lower() not in _NOT_WORDS
+    name = (listed[0] if alone else "words") if name is None else name
+    matches = [n for n in names if names[n] == name] or [
+        n for n in names if fold(names[n]) == fold(name)
     ]
+    if not matches:
+        raise InputError(f"has no interval tier {name!r}, only {listed}")
+    if len(matches) > 1:
+        raise InputError(f"tiers {matches[0]} and {matches[1]} are both named {name!r}; rename one")
+    return tiers[matches[0] - 1]
 
 
-def write_textgrid(path: Path, tiers: Mapping[str, Sequence[Interval]], duration_s: float) -> None:
+def read_textgrid(path: str | Path, recording: str, tier: str | None = None) -> list[Interval]:
+    """An interval tier, by default `words` or the only one. Empty intervals are labelled `SIL`."""
+    with blaming(path):
+        try:
+            content = Path(path).read_bytes()
+        except OSError as error:
+            raise InputError(error.strerror) from error
+        entries = _choose(_read_tiers(read_values(content)), tier).entries
+        for number, (start_s, end_s, label) in enumerate(entries, 1):
+            if end_s < start_s and not is_pause(label):
+                raise InputError(f"interval {number} ends at {end_s} s, before it starts")
+    return [Interval(recording, *entry) for entry in entries]
+
+
+def write_textgrid(
+    path: str | Path, tiers: Mapping[str, Sequence[Interval]], duration_s: float
+) -> None:
     """Write the long text format. The intervals of a tier must not overlap."""
     end_s = max([duration_s, *(each.end_s for tier in tiers.values() for each in tier)])
     grid = textgrid.Textgrid(0, end_s)

@@ -8,8 +8,9 @@ import soundfile
 from test_commands import metrics, vqapc
 
 from segmentation.alignments import read_alignment
+from segmentation.labels import without_silence
 from segmentation.timed_text import format_prepared, time_words
-from segmentation.wrd import read_wrd, without_silence, write_wrd
+from segmentation.wrd import read_wrd, write_wrd
 from vqapc_jax.errors import InputError
 from vqapc_jax.intervals import Interval
 

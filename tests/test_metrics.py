@@ -32,7 +32,7 @@ def test_scores_equal_the_yardsticks(data, tmp_path, seed):
             name,
             abs(start + rng.normal(0, 0.02)),
             end + 0.1 * rng.random() ** 3 + 0.1 * (end - start < 0.1),
-            word[: rng.integers(1, 3)],
+            "c" + word[: rng.integers(1, 3)],
         )
         for name, start, end, word in read_wrd(path)[:1500]
         for _ in range(rng.integers(3))
@@ -78,8 +78,8 @@ def test_the_overlap_index_equals_going_through_them_all():
 
 
 def test_adjusted_rand_equals_scikit_learns():
-    for seed in range(20):
-        left, right = np.random.default_rng(seed).integers(4, size=(2, 30)).tolist()
+    for seed in range(200):
+        left, right = np.random.default_rng(seed).integers(4, size=(2, 1 + seed % 25)).tolist()
         assert adjusted_rand(list(zip(left, right, strict=True))) == pytest.approx(
             adjusted_rand_score(left, right)
         )

@@ -5,14 +5,16 @@ import numpy as np
 import pytest
 
 from segmentation.class_file import format_classes
+from segmentation.labels import without_silence
 from segmentation.term_discovery import score_terms
-from segmentation.wrd import read_wrd, without_silence, write_wrd
+from segmentation.wrd import read_wrd, write_wrd
 from vqapc_jax.intervals import Interval
 
 
 def corpus(rng):
     """Words over few phones, and segments that are inexact, overlap and repeat."""
-    lexicon = {f"w{i}": rng.choice(list("abc"), rng.integers(1, 5)).tolist() for i in range(8)}
+    spellings = [rng.choice(list("abc"), rng.integers(1, 5)).tolist() for _ in range(8)]
+    lexicon = {"".join(spelling): spelling for spelling in spellings}
     lexicon |= {"SIL": ["SIL"], "noise": ["SPN"]}
     words, phones, found = [], [], []
     for name in ("x", "y"):

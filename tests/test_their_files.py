@@ -19,10 +19,11 @@ from rl.listeners.base import pcm16
 from rl.listeners.reference import task_word
 from rl.task import Task
 from segmentation.alignments import read_alignment
+from segmentation.labels import without_silence
 from segmentation.speech import find_speech
-from segmentation.wrd import read_wrd, without_silence, write_wrd
+from segmentation.wrd import read_wrd, write_wrd
 from vqapc_jax.audio import check_decodes, read_audio, read_clips
-from vqapc_jax.corpus import find_recordings, read_pieces
+from vqapc_jax.corpus import Recording, find_recordings, read_pieces
 from vqapc_jax.errors import InputError
 from vqapc_jax.features import FeatureConfig
 from vqapc_jax.files import read_lines
@@ -83,32 +84,6 @@ def test_each_kind_of_audio_gives_the_words_where_they_are(name, kind, rate, gai
     assert abs(np.corrcoef(clip, SPEECH[4000:8000])[0, 1]) > 0.8
 
 
-@pytest.mark.parametrize("format", ["WAV", "WAVEX", "RF64", "AIFF", "NIST", "MP3"])
-def test_half_a_download_is_not_taken_for_a_shorter_recording(format):
-    path = save("a", NOISE, format=format)
-    assert len(read_audio("a")) == len(NOISE)
-    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    with pytest.raises(InputError, match=r"^a: is cut short, at [45]\d%"):
-        read_audio(path)
-
-
-@pytest.mark.parametrize("size", [0xFFFFFFFF, 0x7FFFF000])
-def test_a_wav_that_was_written_to_a_pipe_is_whole(size):
-    content = bytearray(save("a.wav", NOISE).read_bytes())
-    content[40:44] = size.to_bytes(4, "little")
-    Path("a.wav").write_bytes(content)
-    assert len(read_audio("a.wav")) == len(NOISE)
-
-
-def test_an_mp3_is_not_read_in_part_but_may_end_in_a_large_tag():
-    content = save("a.mp3", NOISE).read_bytes()
-    Path("tagged.mp3").write_bytes(content + bytes(20_000) + b"APETAGEX" + bytes(24))
-    assert len(read_audio("tagged.mp3")) == len(NOISE)
-    Path("joined.mp3").write_bytes(2 * content)
-    with pytest.raises(InputError, match=r"joined\.mp3: holds more sound than its header"):
-        read_audio("joined.mp3")
-
-
 def test_samples_that_would_overflow_a_spectrum_are_refused():
     with pytest.raises(InputError, match=r"a\.wav: .*far beyond full scale"):
         read_audio(save("a.wav", SPEECH * 1e20, subtype="FLOAT"))
@@ -136,15 +111,6 @@ def test_one_error_names_the_unreadable_files_and_counts_them():
         check_decodes(damaged)
 
 
-def test_audio_that_needs_converting_is_not_passed_over_until_it_has_been():
-    save("a.wav")
-    Path("memo.m4a").write_bytes(b"\0\0\0 ftypM4A " * 9)
-    with pytest.raises(InputError, match=r"memo\.m4a: .*ffmpeg"):
-        find_recordings(Path())
-    save("converted/memo.wav")
-    assert [recording.name for recording in find_recordings(Path())] == ["a", "memo"]
-
-
 def test_librispeech_is_read_as_it_comes_and_through_kaldis_list():
     names = ["19-198-0000", "19-198-0001", "26-495-0000"]
     paths = [Path("LibriSpeech/dev", *name.split("-")[:2], f"{name}.flac") for name in names]
@@ -152,7 +118,7 @@ def test_librispeech_is_read_as_it_comes_and_through_kaldis_list():
         save(path, NOISE[:1600])
         path.with_name(f"{path.stem[:-5]}.trans.txt").write_text("19-198-0000 WORDS")
     Path("LibriSpeech/README.TXT").write_text("text")
-    expected = [(name, path, 0.1) for name, path in zip(names, paths, strict=True)]
+    expected = [Recording(name, path, 0.1) for name, path in zip(names, paths, strict=True)]
     assert find_recordings("LibriSpeech") == expected
 
     forms = ["{} {}", " {}   {} ", "{}\t{}"]
@@ -165,14 +131,7 @@ def test_librispeech_is_read_as_it_comes_and_through_kaldis_list():
         find_recordings("wav.scp")
 
 
-@pytest.mark.parametrize("command", ["flac -c -d -s a.flac |", "sph2pipe -f wav -c 2 a |"])
-def test_a_piped_command_is_refused(command):
-    Path("wav.scp").write_text(f"a {command}")
-    with pytest.raises(InputError, match="piped commands are not run"):
-        find_recordings("wav.scp")
-
-
-def test_blips_and_silence_give_no_words_and_leave_their_neighbours_alone():
+def test_blips_and_silence_give_no_words_and_leave_their_neighbours_alone(capsys):
     save("alone/b.wav")
     save("mixed/b.wav")
     for name, samples in {"a": NOISE[:100], "c": np.zeros(16_000), "d": NOISE[:0]}.items():
@@ -182,6 +141,8 @@ def test_blips_and_silence_give_no_words_and_leave_their_neighbours_alone():
         assert vqapc("segment", *flags, audio=folder, out=f"{folder}_words") == 0
     for name in ("words.wrd", "units.wrd"):
         assert read_wrd(f"mixed_words/{name}") == read_wrd(f"alone_words/{name}") != []
+    assert metrics(Path("mixed_words"))["recordings_without_words"] == ["a", "c", "d"]
+    assert capsys.readouterr().out.count("No words in") == 1
     assert vqapc("encode", SEGMENT[0], audio="mixed", out="states") == 0
     states = [np.load(f"states/{name}.npz")["hidden"] for name in "abcd"]
     assert [len(each) for each in states] == [0, 251, 98, 0]

@@ -19,6 +19,11 @@ def composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+def fold(text: str) -> str:
+    """One spelling for all that differ in letter case, or in how their accents are encoded."""
+    return composed(text.casefold())
+
+
 def list_files(folder: Path, suffixes: Container[str]) -> list[Path]:
     """The files under `folder` that are not hidden, in order. `suffixes` are in lower case."""
 

@@ -20,15 +20,27 @@ class Interval(NamedTuple):
     label: str
 
 
-def parse_interval(recording: str, start: str, end: str, label: str, *, place: str) -> Interval:
+def parse_interval(
+    recording: str, start: str, end: str, label: str, *, place: str, may_be_empty: bool = False
+) -> Interval:
     """Build an interval from text fields. Errors begin with `place`, such as `file:line`."""
     try:
         start_s, end_s = float(start), float(end)
     except ValueError:
         raise InputError(f"{place}: times must be numbers, not {start!r} and {end!r}") from None
-    if not 0 <= start_s < end_s < math.inf:
+    if not 0 <= start_s <= end_s < math.inf or (start_s == end_s and not may_be_empty):
         raise InputError(f"{place}: times must satisfy 0 <= start < end, not {start} and {end}")
     return Interval(recording, start_s, end_s, label)
+
+
+def shared_s(one: Interval, other: Interval) -> float:
+    """The seconds that two intervals of a recording have in common, or minus the gap between."""
+    return min(one.end_s, other.end_s) - max(one.start_s, other.start_s)
+
+
+def edge_error_s(one: Interval, other: Interval) -> float:
+    """The larger of the distances between their starts and between their ends."""
+    return max(abs(one.start_s - other.start_s), abs(one.end_s - other.end_s))
 
 
 def by_recording(intervals: Iterable[Interval]) -> dict[str, list[Interval]]:

@@ -4,9 +4,7 @@ import bisect
 import itertools
 from collections.abc import Iterable
 
-import numpy as np
-
-from vqapc_jax.intervals import Interval, by_recording, spans
+from vqapc_jax.intervals import Interval, by_recording, edge_error_s, shared_s
 
 _WHOLE_SHARE = 0.75
 _INTRUDER_SHARE = 0.25
@@ -30,12 +28,33 @@ class OverlapIndex:
         near = order[bisect.bisect_right(latest_ends, start_s) : bisect.bisect_left(starts, end_s)]
         return [own[i] for i in sorted(near) if own[i].end_s > start_s]
 
+    def closest(self, segment: Interval) -> Interval | None:
+        """The one that overlaps `segment` best, by intersection over union."""
+
+        def fit(word: Interval) -> tuple[float, bool]:
+            union_s = max(word.end_s, segment.end_s) - min(word.start_s, segment.start_s)
+            return shared_s(word, segment) / union_s, word.label == segment.label
+
+        return max(self.overlapping(segment), key=fit, default=None)
+
+    def whole_words(self, segment: Interval) -> list[Interval]:
+        """The words of which `segment` holds at least 75%, and under 25% of every other.
+
+        What another word shares with the word itself does not count against it. So there is at
+        most one, unless words overlap.
+        """
+
+        def share(word: Interval, excused_s: float = 0.0) -> float:
+            return (shared_s(word, segment) - excused_s) / (word.end_s - word.start_s)
+
+        def is_alone(word: Interval) -> bool:
+            start_s, end_s = max(word.start_s, segment.start_s), min(word.end_s, segment.end_s)
+            held = word._replace(start_s=start_s, end_s=end_s)
+            return all(share(o, max(shared_s(o, held), 0)) < _INTRUDER_SHARE for o in words)
+
+        words = self.overlapping(segment)
+        return [word for word in words if share(word) >= _WHOLE_SHARE and is_alone(word)]
+
     def whole_word(self, segment: Interval) -> Interval | None:
-        """The word of which `segment` holds at least 75%, if it holds under 25% of every other."""
-        if not (words := self.overlapping(segment)):
-            return None
-        starts, ends = spans(words).T
-        overlap = np.minimum(segment.end_s, ends) - np.maximum(segment.start_s, starts)
-        share = overlap / (ends - starts)
-        whole = share.max() >= _WHOLE_SHARE and (share >= _INTRUDER_SHARE).sum() == 1
-        return words[share.argmax()] if whole else None
+        """The nearest of `whole_words`."""
+        return min(self.whole_words(segment), key=lambda w: edge_error_s(w, segment), default=None)

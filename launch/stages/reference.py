@@ -6,20 +6,21 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from segmentation.alignments import read_alignment
+from segmentation.labels import known_words, without_silence
 from segmentation.metrics import check_describes
-from segmentation.wrd import without_silence
 from vqapc_jax.corpus import Recording
 from vqapc_jax.errors import InputError, blaming
 from vqapc_jax.intervals import Interval
 from vqapc_jax.settings import Config, setting
 
-_IMPLAUSIBLE_S = 20
+_SHORTEST_MEDIAN_S, _LONGEST_MEDIAN_S = 0.002, 20
 
 
 @dataclasses.dataclass(frozen=True)
 class ReferenceFlags(Config):
     reference: Path | None = setting(
-        None, "The true words: a .wrd, a TextGrid or a folder of them. Discovery never sees them."
+        None,
+        "The true words, as .wrd, TextGrid, CTM, Audacity or TIMIT files. Only scores use them.",
     )
     word_tier: str | None = setting(
         None, "The reference TextGrids' tier of words. Unset, `words` or the only one."
@@ -31,8 +32,12 @@ def check_reference(path: Path, alignment: Sequence[Interval], recordings: Seque
         check_describes(alignment, recordings)
     # This needs no audio, so `evaluate` is guarded too.
     lengths_s = [each.end_s - each.start_s for each in without_silence(alignment)]
-    if lengths_s and (median_s := statistics.median(lengths_s)) > _IMPLAUSIBLE_S:
-        raise InputError(f"{path}: its median interval is {median_s:g} s; times must be seconds")
+    median_s = statistics.median(lengths_s or [1])
+    if not _SHORTEST_MEDIAN_S <= median_s <= _LONGEST_MEDIAN_S:
+        raise InputError(
+            f"{path}: its median interval is {median_s:g} s; times must be seconds, "
+            "or samples in TIMIT's files"
+        )
 
 
 def check_within(
@@ -47,12 +52,12 @@ def check_within(
 
 
 def read_reference(path: Path, tier: str | None, recordings: Sequence[Recording]) -> list[Interval]:
-    """The words of these recordings. Those of others could not have been found."""
+    """The speech of these recordings, known or not. Words of others could not have been found."""
     given = {each.name for each in recordings}
     alignment = read_alignment(path, tier, given)
     check_reference(path, alignment, sorted(given))
     words = [word for word in without_silence(alignment) if word.recording in given]
-    if not words:
+    if not known_words(words):
         raise InputError(f"{path}: the reference holds no words of this audio")
     check_within(path, words, recordings)
     return words

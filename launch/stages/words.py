@@ -43,6 +43,7 @@ class WordStage(Stage):
         self._grammar, self._tp = flags.get(GrammarConfig), flags.get(TPConfig)
         self._eskmeans, truth = flags.get(ESKMeansConfig), flags.get(ReferenceFlags)
         self._lexicon = flags.get(LexiconConfig)
+        self._names = [recording.name for recording in recordings]
         self._audio_s = sum(recording.duration_s for recording in recordings)
         path = truth.reference or default_reference
         self.reference = read_reference(path, truth.word_tier, recordings) if path else None
@@ -86,12 +87,14 @@ class WordStage(Stage):
             )
         write_wrd(run.path / "units.wrd", found.units)
         write_wrd(run.path / "words.wrd", found.words)
+        with_words = {word.recording for word in found.words}
         run.metrics |= {
             "units": len(found.units),
             "unit_penalty": found.penalty,
             "styles": found.styles,
             "segments": len(found.words),
             "clusters": len({word.label for word in found.words}),
+            "recordings_without_words": [name for name in self._names if name not in with_words],
         }
         if self.reference:
             run.metrics |= score_words(self.reference, found.words)

@@ -168,8 +168,9 @@ def _caption(record: dict, place: str, folder: Path) -> Caption:
     )
 
 
-def read_captions(path: Path) -> list[Caption]:
+def read_captions(path: str | Path) -> list[Caption]:
     """Paths in the file are relative to its folder. The files that they name are not opened."""
+    path = Path(path)
     captions: dict[str, Caption] = {}
     for number, line in enumerate(read_lines(path), 1):
         if not line.strip():
@@ -193,7 +194,7 @@ def read_captions(path: Path) -> list[Caption]:
     return list(captions.values())
 
 
-def write_json_lines(path: Path, records: Iterable[dict[str, Any]]) -> None:
+def write_json_lines(path: str | Path, records: Iterable[dict[str, Any]]) -> None:
     lines = (json.dumps(each, ensure_ascii=False, separators=(",", ":")) for each in records)
     # Python's `splitlines` would take these for the ends of lines.
     escapes = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}

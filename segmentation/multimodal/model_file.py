@@ -52,7 +52,7 @@ def with_weights(module: M, weights: Arrays) -> M:
 
 
 def save_model(
-    path: Path, model: Model, notes: Mapping[str, Any] = {}, encoder: nnx.Module | None = None
+    path: str | Path, model: Model, notes: Mapping[str, Any] = {}, encoder: nnx.Module | None = None
 ) -> None:
     """`notes`, which JSON can hold, and a network that made the inputs are kept with the model."""
     arrays = {f"tables/{name}": table for name, table in model.tables._asdict().items()}
@@ -91,7 +91,7 @@ def _kernel(
 
 
 def load_model(
-    path: Path, *, visual: nnx.Module | None = None, acoustic: nnx.Module | None = None
+    path: str | Path, *, visual: nnx.Module | None = None, acoustic: nnx.Module | None = None
 ) -> Saved:
     """`visual` and `acoustic` stand for kernels that were the caller's own modules."""
 
