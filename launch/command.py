@@ -5,7 +5,7 @@ import dataclasses
 import io
 import sys
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -31,6 +31,19 @@ class CommonFlags(Config):
     @property
     def cache(self) -> Path:
         return self.cache_dir or platformdirs.user_cache_path("vqapc-jax")
+
+    @contextlib.contextmanager
+    def using_cache(self) -> Iterator[Path]:
+        """Yield the cache folder. If the block cannot write there, the error names the flag."""
+        try:
+            yield self.cache
+        except OSError as error:
+            at_fault = Path(error.filename or "")
+            if not (at_fault.is_relative_to(self.cache) or at_fault in self.cache.parents):
+                raise
+            raise InputError(
+                f"{self.cache}: {error.strerror}; give --cache_dir a folder that can be written"
+            ) from error
 
 
 def _unless_loop_closed(unraisable: Any) -> None:

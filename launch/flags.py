@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 from absl import flags
 
 from vqapc_jax.errors import InputError
+from vqapc_jax.files import local_path
 from vqapc_jax.settings import Config
 
 C = TypeVar("C", bound=Config)
@@ -19,7 +20,7 @@ _PARSERS: dict[type, Any] = {
     int: flags.IntegerParser().parse,
     float: flags.FloatParser().parse,
     str: str,
-    Path: lambda text: Path(text).expanduser(),
+    Path: lambda text: local_path(text).expanduser(),
 }
 
 

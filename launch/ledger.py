@@ -1,16 +1,31 @@
-"""Which files among a folder's outputs were written by a run, and with what content."""
+"""The hash of each result, recorded before the file is put in place.
+
+So however a run ends, a later one knows which files are its own and unedited.
+"""
 
 import contextlib
 import json
-from collections.abc import Collection, Iterable, Iterator
+import os
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from vqapc_jax.errors import InputError
-from vqapc_jax.files import digest, write_text
+from vqapc_jax.files import before_replacing, digest, write_text
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _NAME = ".ledger.json"
+# What a repeated run goes on from. It is continued and never made anew, so it needs no hash.
+_PROGRESS = re.compile(
+    r"(^|/)(checkpoints/\d+(\.orbax[^/]*)?/.+|tensorboard/.+\.vqapc|(runs|training)\.jsonl"
+    r"|trials/.+/metrics\.json)$"
+)
+
+
+def is_progress(name: str) -> bool:
+    return bool(_PROGRESS.search(name))
 
 
 def files_under(folder: Path, outputs: Iterable[Path]) -> dict[str, Path]:
@@ -24,38 +39,53 @@ def files_under(folder: Path, outputs: Iterable[Path]) -> dict[str, Path]:
     return {path.relative_to(folder).as_posix(): path for path in sorted(found)}
 
 
-def fingerprint(path: Path) -> str:
-    return "link" if path.is_symlink() else digest(path)
+def read_ledger(folder: Path) -> dict[str, list[str]]:
+    """The hashes that each file may have. A run that was killed leaves the old and the new."""
+    path, hashes = folder / _NAME, defaultdict(list)
+    for line in path.read_bytes().splitlines() if path.exists() else []:
+        # What a damaged line recorded is not known, and so is not replaced.
+        with contextlib.suppress(json.JSONDecodeError, UnicodeError, LookupError, TypeError):
+            row = json.loads(line)
+            if row["version"] > FORMAT_VERSION:
+                raise InputError(f"{path}: format version {row['version']} needs a newer release")
+            for name in row["ours"]:
+                hashes[name].append(row["ours"][name])
+    return dict(hashes)
 
 
-def read_ledger(folder: Path, present: Iterable[str]) -> dict[str, str | None]:
-    """The fingerprints of our files among `present`. A run that was killed recorded none."""
-    try:
-        ledger = json.loads((folder / _NAME).read_bytes())
-        if "ours" in ledger:
-            return {name: ledger["ours"][name] for name in present if name in ledger["ours"]}
-        return dict.fromkeys(set(present) - set(ledger["theirs"]))
-    except FileNotFoundError:
-        return dict.fromkeys(present)
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{folder / _NAME}: is damaged; delete it") from error
+def check_unedited(path: Path, hashes: Collection[str]) -> str:
+    """The hash of a file that may be replaced, because it is one of `hashes`."""
+    if hashes and not path.is_symlink() and (found := digest(path)) in hashes:
+        return found
+    cause = "has been changed since the last run" if hashes else f"is not in the run's {_NAME}"
+    raise InputError(f"{path}: {cause}; move it away, choose another --out, or give --overwrite")
 
 
-def _write(folder: Path, **content: object) -> None:
-    write_text(folder / _NAME, json.dumps({"version": FORMAT_VERSION} | content))
+def _line(hashes: Mapping[str, str]) -> str:
+    return json.dumps({"version": FORMAT_VERSION, "ours": hashes}) + "\n"
 
 
 @contextlib.contextmanager
-def keep_ledger(folder: Path, outputs: Collection[Path], ours: Iterable[str]) -> Iterator[None]:
-    """Record as ours whatever the block adds to `outputs` or replaces there, however it ends."""
-    before = files_under(folder, outputs)
-    theirs = {name: before[name].lstat().st_ino for name in before.keys() - set(ours)}
-    _write(folder, theirs=sorted(theirs))
-    try:
+def keep_ledger(
+    folder: Path, outputs: Collection[str], ours: Mapping[str, str], *, overwrite: bool
+) -> Iterator[None]:
+    """Record every result that the block writes under the `outputs` of `folder`.
+
+    Unless `overwrite` is set, it may replace only files that have the hash in `ours`.
+    """
+    ours, tops = dict(ours), set(map(Path, outputs))
+
+    def record(path: Path, scratch: Path) -> None:
+        within = Path(os.path.relpath(path, folder))
+        if is_progress(name := within.as_posix()) or tops.isdisjoint([within, *within.parents]):
+            return
+        if not overwrite and os.path.lexists(path):
+            check_unedited(path, [ours[name]] if name in ours else [])
+        ours[name] = digest(scratch)
+        with (folder / _NAME).open("a") as file:
+            file.write(_line({name: ours[name]}))
+
+    write_text(folder / _NAME, _line(ours))
+    with before_replacing(record):
         yield
-    finally:
-        # On a full disk the run counts as killed, and its own error is the one to show.
-        with contextlib.suppress(InputError):
-            after = files_under(folder, outputs).items()
-            written = {n: fingerprint(p) for n, p in after if theirs.get(n) != p.lstat().st_ino}
-            _write(folder, ours=written)
+    write_text(folder / _NAME, _line(ours))

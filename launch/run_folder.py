@@ -7,7 +7,6 @@ import importlib.metadata
 import json
 import os
 import platform
-import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -17,7 +16,7 @@ import filelock
 import jax
 
 from launch.command import CommonFlags
-from launch.ledger import files_under, fingerprint, keep_ledger, read_ledger
+from launch.ledger import check_unedited, files_under, is_progress, keep_ledger, read_ledger
 from vqapc_jax import hosts
 from vqapc_jax.errors import InputError
 from vqapc_jax.files import digest, map_files, write_text
@@ -29,9 +28,6 @@ _PACKAGES = ("vqapc-jax", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", 
 _IDENTITY = ("command", "settings", "inputs")
 # These say where things are stored, and cannot change a result.
 _NOT_IDENTITY = ("out", "overwrite", "cache_dir")
-# A run only adds lines to this, so a change to it is not lost.
-_APPENDED = "runs.jsonl"
-_IN_A_CHECKPOINT = re.compile(r"(^|/)checkpoints/\d+/")
 
 
 class Plan(NamedTuple):
@@ -82,7 +78,7 @@ def open_run(common: CommonFlags, plan: Plan) -> Iterator[RunFolder]:
         raise InputError(f"{folder}: another run is writing here; choose another --out") from None
     with lock:
         ours = _make_room(common, plan, record)
-        with keep_ledger(folder.resolve(), _places(folder, record["outputs"]), ours):
+        with keep_ledger(folder, record["outputs"], ours, overwrite=common.overwrite):
             _write_json(folder / "config.json", record)
             run = RunFolder(folder)
             yield run
@@ -93,16 +89,19 @@ def _write_json(path: Path, content: dict[str, Any]) -> None:
     write_text(path, json.dumps({"version": FORMAT_VERSION} | content, indent=2) + "\n")
 
 
-def _record(common: CommonFlags, plan: Plan) -> dict[str, Any]:
-    def combined(files: Mapping[str, Path]) -> str:
-        contents = list(zip(files, map_files(digest, files.values()), strict=True))
-        return hashlib.sha256(json.dumps(contents).encode()).hexdigest()
+def _digest(files: Mapping[str, Path]) -> str:
+    paths = list(dict.fromkeys(files.values()))
+    digests = dict(zip(paths, map_files(digest, paths), strict=True))
+    contents = [(name, digests[path]) for name, path in files.items()]
+    return hashlib.sha256(json.dumps(contents).encode()).hexdigest()
 
+
+def _record(common: CommonFlags, plan: Plan) -> dict[str, Any]:
     settings = {name: dataclasses.asdict(c) for name, c in {"run": common, **plan.settings}.items()}
     return {
         "command": plan.command,
         "settings": json.loads(json.dumps(settings, default=str)),
-        "inputs": {flag: combined(files) for flag, files in plan.inputs.items()},
+        "inputs": {flag: _digest(files) for flag, files in plan.inputs.items()},
         "outputs": [*plan.outputs, "metrics.json"],
         "versions": {"python": platform.python_version()}
         | {package: importlib.metadata.version(package) for package in _PACKAGES},
@@ -114,15 +113,16 @@ def _difference(old: dict[str, Any], new: dict[str, Any], *, may_grow: bool) -> 
     """How two runs differ. A setting that only one release has makes no difference."""
     if old["command"] != new["command"]:
         return f"made by {old['command']}"
-    for flag, content in new["inputs"].items():
-        if old["inputs"].get(flag, content) != content:
+    # A flag that one run does not list named no files there.
+    for flag in (inputs := {**old["inputs"], **new["inputs"]}):
+        if len({run["inputs"].get(flag, _digest({})) for run in (old, new)}) > 1:
             return f"another --{flag}"
     for group, values in new["settings"].items():
         for name, value in values.items():
             before = old["settings"].get(group, {}).get(name, value)
             if may_grow and name in ("steps", "epochs") and before and value and value > before:
                 continue
-            if before != value and name not in (*_NOT_IDENTITY, *new["inputs"]):
+            if before != value and name not in (*_NOT_IDENTITY, *inputs):
                 return f"{name} was {before}"
     return None
 
@@ -134,8 +134,8 @@ def _places(folder: Path, names: Sequence[str]) -> set[Path]:
     return {path for path in paths if folder.resolve() in path.parents and path.name != ".."}
 
 
-def _make_room(common: CommonFlags, plan: Plan, record: dict[str, Any]) -> list[str]:
-    """Refuse the folder or clear it. Returns the names of the earlier run's files that stay."""
+def _make_room(common: CommonFlags, plan: Plan, record: dict[str, Any]) -> dict[str, str]:
+    """Refuse the folder or clear it. Returns the hashes of the earlier results that stay."""
     folder, inside = common.out, common.out.resolve()
     wanted, listed = _places(folder, record["outputs"]), set()
     difference: str | None = "files that no run here lists"
@@ -144,6 +144,8 @@ def _make_room(common: CommonFlags, plan: Plan, record: dict[str, Any]) -> list[
         changed = _difference(old, record, may_grow=plan.command == "train")
         listed = _places(folder, old["outputs"])
         difference = changed and f"a different run ({changed})"
+        if not (changed or common.overwrite):
+            record.update(old | record | {"version": FORMAT_VERSION})  # Keeps what the user added.
     except FileNotFoundError:
         pass
     except (ValueError, KeyError, TypeError, AttributeError):
@@ -155,26 +157,22 @@ def _make_room(common: CommonFlags, plan: Plan, record: dict[str, Any]) -> list[
             raise InputError(
                 f"{source}: is an input among the results in {folder}; choose another --out"
             )
-    present, ours = files_under(inside, earlier), read_ledger(inside, files_under(inside, listed))
+    present, ledger = files_under(inside, earlier), read_ledger(folder)
+    progress = {name for name in present if is_progress(name)}
+    ours = progress & files_under(inside, listed).keys() | ledger.keys()
     in_the_way = {name: path for name, path in present.items() if name in ours or path in wanted}
     if common.overwrite:
-        for name in sorted(present.keys() - ours.keys()):
-            # Left where it is, it would be taken for the new run's checkpoint.
-            if _IN_A_CHECKPOINT.search(name):
-                raise InputError(f"{folder / name}: was not written by a run here; move it away")
+        # Left where it is, it would be taken for the new run's.
+        if foreign := sorted(progress - in_the_way.keys()):
+            raise InputError(f"{folder / foreign[0]}: was not written by a run here; move it away")
         for check in plan.checks if in_the_way else ():
             check()
         _delete(inside, in_the_way.values(), earlier)
-        return []
-    advice = "choose another --out, or give --overwrite"
+        return {}
     if present and difference:
-        raise InputError(f"{folder}: holds {difference}; {advice}")
-    for name, path in in_the_way.items():
-        if (written := ours.get(name, "")) is None or name == _APPENDED:
-            continue
-        if written != fingerprint(path):
-            raise InputError(f"{folder / name}: has been changed since the last run; {advice}")
-    return [*ours]
+        raise InputError(f"{folder}: holds {difference}; choose another --out, or give --overwrite")
+    results = (name for name in in_the_way if name not in progress)
+    return {name: check_unedited(folder / name, ledger.get(name, [])) for name in results}
 
 
 def _delete(folder: Path, paths: Iterable[Path], outputs: Iterable[Path]) -> None:

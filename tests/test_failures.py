@@ -76,16 +76,20 @@ except KeyboardInterrupt:
 
 
 @pytest.mark.parametrize(
-    "samples, place", [(2000, "run/checkpoints: cannot be written"), (16000, "cache")]
+    "samples, error",
+    [
+        (2000, "run/checkpoints: cannot be written: File too large"),
+        (16000, "cache: File too large; give --cache_dir a folder that can be written"),
+    ],
 )
-def test_checkpoints_and_features_that_cannot_be_written_get_one_line(tmp_path, samples, place):
+def test_checkpoints_and_features_that_cannot_be_written_get_one_line(tmp_path, samples, error):
     soundfile.write(tmp_path / "a.wav", np.random.default_rng(0).uniform(-1, 1, samples), 16000)
     flags = [*TINY, "--steps=1", f"--audio={tmp_path}/a.wav", f"--out={tmp_path}/run"]
     flags.append(f"--cache_dir={tmp_path}/cache")
     limited = ["bash", "-c", 'trap "" XFSZ; ulimit -f 8; exec "$@"', "bash"]
     result = python("-m", "launch.train", *flags, prefix=limited, TQDM_DISABLE="1")
     assert result.returncode == 1
-    assert result.stderr == f"vqapc train: {tmp_path}/{place}: File too large\n"
+    assert result.stderr == f"vqapc train: {tmp_path}/{error}\n"
 
 
 def test_compiled_programs_are_kept_and_a_damaged_one_is_replaced_in_silence(tmp_path):

@@ -14,10 +14,11 @@ from scipy import optimize
 from test_unit_dp import brute_force, path_cost
 
 from rl.heard import Heard, read_heard, write_heard
+from segmentation.labels import without_silence
 from segmentation.metrics import score_words
 from segmentation.textgrid import read_textgrid, write_textgrid
 from segmentation.unit_dp import segment_units
-from segmentation.wrd import read_wrd, without_silence, write_wrd
+from segmentation.wrd import read_wrd, write_wrd
 from vqapc_jax.corpus import find_recordings
 from vqapc_jax.errors import InputError
 from vqapc_jax.file_names import can_name_file, name_files

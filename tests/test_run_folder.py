@@ -6,9 +6,10 @@ import pytest
 
 from launch.command import CommonFlags
 from launch.run_folder import Plan, one_file, open_run
+from launch.stages.training_log import read_rows
 from segmentation.tp import TPConfig
 from vqapc_jax.errors import InputError
-from vqapc_jax.files import atomic_path, write_text
+from vqapc_jax.files import atomic_path, before_replacing, write_text
 
 
 @pytest.fixture
@@ -20,7 +21,7 @@ def source(tmp_path):
 def run(out, source, config=TPConfig(), output="result", **common):
     plan = Plan("test", {"tp": config}, {"text": one_file(source)}, [output])
     with open_run(CommonFlags(out, **common), plan) as folder:
-        (folder.path / output).write_text(config.dependency)
+        write_text(folder.path / output, config.dependency)
 
 
 def contents(folder):
@@ -116,8 +117,98 @@ def test_a_killed_run_goes_on_and_other_files_in_its_folders_outlive_overwrite(t
     fill(out)
     (out / "grids/notes").write_text("mine")
     fill(out, lambda: shutil.copytree(out, killed))
-    (killed / "grids/deep/a").write_text("half")
     fill(killed)
     for folder in (out, killed):
         run(folder, source, overwrite=True)
         assert contents(folder / "grids") == {"notes": b"mine"}
+
+
+def test_a_result_corrected_after_a_kill_is_kept(tmp_path):
+    out, killed = tmp_path / "out", tmp_path / "killed"
+    fill(out, lambda: shutil.copytree(out, killed))
+    (killed / "grids/deep/a").write_text("corrected")
+    with pytest.raises(InputError, match="grids/deep/a: has been changed"):
+        fill(killed)
+    assert (killed / "grids/deep/a").read_text() == "corrected"
+
+
+@pytest.mark.parametrize("moment", ["before", "after"])
+def test_a_kill_just_as_a_result_is_replaced_does_not_stop_the_next_run(tmp_path, moment):
+    out, killed = tmp_path / "out", tmp_path / "killed"
+
+    def replace():
+        with before_replacing(lambda *_: shutil.copytree(out, killed)):
+            write_text(out / "grids/deep/a", "newer")
+        if moment == "after":
+            (killed / "grids/deep/a").write_text("newer")
+
+    fill(out, replace)
+    fill(killed)
+    assert (killed / "grids/deep/a").read_text() == "ours"
+
+
+@pytest.mark.parametrize(
+    "ledger", [None, "", "{", "[]", '{"version": 1, "theirs": []}', '{"version": 2, "ours": 3}']
+)
+@pytest.mark.parametrize("finished", [True, False])
+def test_without_a_ledger_nothing_is_known_to_be_the_runs(tmp_path, ledger, finished):
+    fill(tmp_path)
+    (tmp_path / ".ledger.json").unlink()
+    if ledger is not None:
+        (tmp_path / ".ledger.json").write_text(ledger)
+    if not finished:
+        (tmp_path / "metrics.json").unlink()
+    (tmp_path / "grids/deep/a").write_text("corrected")
+    with pytest.raises(InputError, match="is not in the run's"):
+        fill(tmp_path)
+    assert (tmp_path / "grids/deep/a").read_text() == "corrected"
+    fill(tmp_path, overwrite=True)
+    assert (tmp_path / "grids/deep/a").read_text() == "ours"
+
+
+def test_a_result_that_is_edited_while_the_run_is_repeated_is_kept(tmp_path):
+    fill(tmp_path)
+    with pytest.raises(InputError, match=r"metrics\.json: has been changed"):
+        fill(tmp_path, lambda: (tmp_path / "metrics.json").write_text("mine"))
+    assert (tmp_path / "metrics.json").read_text() == "mine"
+
+
+def test_a_note_in_the_settings_outlives_a_repeat(tmp_path):
+    fill(tmp_path)
+    config = tmp_path / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"note": "mine"}))
+    fill(tmp_path)
+    assert json.loads(config.read_text())["note"] == "mine"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_input_that_is_added_or_taken_away_makes_another_run(tmp_path, source, order):
+    def run_with(inputs):
+        with open_run(CommonFlags(tmp_path / "out"), Plan("test", {}, inputs, [])):
+            pass
+
+    first, second = [{}, {"checkpoint": one_file(source)}][::order]
+    run_with(first)
+    run_with({"unused": {}} | first)
+    with pytest.raises(InputError, match="another --checkpoint"):
+        run_with(second)
+
+
+def test_another_programs_checkpoint_is_neither_deleted_nor_taken_over(tmp_path):
+    write_text(tmp_path / "checkpoints/5/weights", "theirs")
+    plan = Plan("test", {}, {}, ["checkpoints"])
+    for overwrite, cause in [(False, "holds files"), (True, "move it away")]:
+        with (
+            pytest.raises(InputError, match=cause),
+            open_run(CommonFlags(tmp_path, 0, overwrite), plan),
+        ):
+            pass
+    assert (tmp_path / "checkpoints/5/weights").read_text() == "theirs"
+
+
+def test_a_note_in_the_training_log_is_not_dropped(tmp_path):
+    (tmp_path / "training.jsonl").write_text('{"version": 1, "step": 1}\n{"version": 1, "st')
+    assert read_rows(tmp_path) == [{"version": 1, "step": 1}]
+    (tmp_path / "training.jsonl").write_text('{"version": 1, "step": 1}\nlooks good\n')
+    with pytest.raises(InputError, match=r"training\.jsonl:2: "):
+        read_rows(tmp_path)

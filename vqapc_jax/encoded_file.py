@@ -14,13 +14,13 @@ from vqapc_jax.files import atomic_path
 FORMAT_VERSION = 1
 
 
-def write_encoded(path: Path, pieces: Iterable[Encoded], hidden_size: int) -> int:
+def write_encoded(path: str | Path, pieces: Iterable[Encoded], hidden_size: int) -> int:
     """Write `hidden`, `codes` and `version`, and return the number of frames."""
     with (
         atomic_path(path) as scratch,
         # An array's header gives its length, which is known only after the last piece.
-        tempfile.TemporaryFile(dir=path.parent) as hidden,
-        tempfile.TemporaryFile(dir=path.parent) as codes,
+        tempfile.TemporaryFile(dir=scratch.parent) as hidden,
+        tempfile.TemporaryFile(dir=scratch.parent) as codes,
         zipfile.ZipFile(scratch, "w") as archive,
     ):
         frames = 0

@@ -12,8 +12,10 @@ from rl.heard import Heard, write_heard
 from rl.listeners import ListenerConfig, listen, make_listener, open_cache
 from rl.listeners.reference import task_word
 from rl.task import Task
+from segmentation.labels import is_unknown, known_words
 from vqapc_jax.corpus import Recording, read_segments
 from vqapc_jax.intervals import Interval
+from vqapc_jax.overlaps import OverlapIndex
 
 HEARING_GROUPS = [Group(ListenerConfig)]
 
@@ -23,10 +25,9 @@ class HearingStage(Stage):
         super().__init__()
         config = flags.get(ListenerConfig)
         self._task, self._reference = task, reference
-        self._cache_dir = flags.get(CommonFlags).cache
-        self._listener = make_listener(config, task, reference)
-        with open_cache(self._cache_dir):
-            pass
+        with flags.get(CommonFlags).using_cache() as cache, open_cache(cache):
+            self._cache_dir = cache
+        self._listener = make_listener(config, task, reference and known_words(reference))
         self.settings = {"listener": config}
         self.outputs = ["heard.tsv"]
 
@@ -47,14 +48,32 @@ class HearingStage(Stage):
             "valid_per_segment": valid / max(len(heard), 1),
         }
         if self._reference:
-            present = sum(bool(task_word(self._task, word.label)) for word in self._reference)
-            run.metrics |= {
-                "recognition_rate": valid / present if present else None,
-                "over_segmentation": len(heard) / len(self._reference) - 1,
-            }
+            run.metrics |= self._judge(heard, valid, self._reference)
         return heard
+
+    def _judge(
+        self, heard: Sequence[Heard], valid: int, reference: Sequence[Interval]
+    ) -> dict[str, float | None]:
+        words, index = known_words(reference), OverlapIndex(reference)
+        present = sum(bool(task_word(self._task, word.label)) for word in words)
+        pairs = [(word, index.closest(segment)) for segment, word in heard if word]
+        right = [
+            truth is not None and task_word(self._task, truth.label) == word
+            for word, truth in pairs
+            if truth is None or not is_unknown(truth.label)
+        ]
+        return {
+            "heard_rightly": sum(right),
+            "heard_wrongly": len(right) - sum(right),
+            "recognition_rate": valid / present if present else None,
+            "over_segmentation": len(heard) / len(words) - 1,
+        }
 
 
 def summary(run: RunFolder) -> str:
     counts = ", ".join(f"{word} {count}" for word, count in run.metrics["heard"].items())
-    return f"Heard: {run.metrics['valid_words']} task words ({counts})"
+    line = f"Heard: {run.metrics['valid_words']} task words ({counts})"
+    if "heard_rightly" in run.metrics:
+        judged = "; by the reference, {heard_rightly} are that word and {heard_wrongly} are not"
+        line += judged.format(**run.metrics)
+    return line

@@ -18,7 +18,7 @@ from launch.stages.stage import Stage
 from vqapc_jax import checkpoints
 from vqapc_jax.audio import check_decodes
 from vqapc_jax.batches import long_enough
-from vqapc_jax.corpus import Recording, find_recordings, read_pieces
+from vqapc_jax.corpus import Recording, files_by_name, find_recordings, read_pieces
 from vqapc_jax.encoding import Encoded, encode_pieces
 from vqapc_jax.errors import InputError, blaming
 from vqapc_jax.feature_cache import CachedPiece, cache_features
@@ -76,20 +76,13 @@ def _load(flags: Flags, path: Path) -> checkpoints.Checkpoint:
     return checkpoints.load_checkpoint(path, residual=flags.get(ModelConfig).rnn_residual)
 
 
-def _by_name(recordings: Sequence[Recording]) -> dict[str, Path]:
-    return {recording.name: recording.path for recording in recordings}
-
-
 class ModelStage(Stage):
     def __init__(
         self, flags: Flags, checkpoint: Path | None = None, default_audio: Path | None = None
     ) -> None:
         super().__init__()
         options = flags.get(PresetFlags)
-        self._schedule, self._cache = (
-            flags.get(training.ScheduleFlags),
-            flags.get(CommonFlags).cache,
-        )
+        self._schedule, self._common = flags.get(training.ScheduleFlags), flags.get(CommonFlags)
         self.recipe = _recipe(flags, PRESETS[options.preset])
         self.source = required(flags.get(AudioFlags).audio or default_audio, "audio")
         self.recordings = find_recordings(self.source)
@@ -103,8 +96,8 @@ class ModelStage(Stage):
             self.outputs = training.OUTPUTS
             self.checks = [lambda: self._data]
         self.inputs = {
-            "audio": _by_name(self.recordings),
-            "validation_audio": _by_name(self._validation),
+            "audio": files_by_name(self.recordings),
+            "validation_audio": files_by_name(self._validation),
             "checkpoint": checkpoints.latest_files(checkpoint) if checkpoint else {},
         }
         self.settings = {
@@ -118,13 +111,13 @@ class ModelStage(Stage):
         return sum(recording.duration_s for recording in self.recordings)
 
     def _cached(self, source: Path, recordings: Sequence[Recording]) -> list[CachedPiece]:
-        with bar("Reading", len(recordings), "file") as progress:
+        with self._common.using_cache() as cache, bar("Reading", len(recordings), "file") as shown:
             pieces = cache_features(
                 recordings,
                 self.recipe.features,
-                self._cache,
+                cache,
                 start=len(recordings) * jax.process_index() // jax.process_count(),
-                on_recording=lambda _: progress.update(),
+                on_recording=lambda _: shown.update(),
             )
         with blaming(source):
             long_enough(pieces, self.recipe.training.n_future)

@@ -20,11 +20,14 @@ Row = dict[str, Any]
 
 def read_rows(folder: Path) -> list[Row]:
     path, rows = folder / LINES, []
-    for number, line in enumerate(path.read_bytes().splitlines() if path.exists() else [], 1):
+    lines = path.read_bytes().splitlines(keepends=True) if path.exists() else []
+    for number, line in enumerate(lines, 1):
         try:
             row = json.loads(line)
         except ValueError:
-            continue  # Cut short by a crash, before the checkpoint of its step.
+            if line.startswith(b"{") and not line.endswith(b"\n"):
+                break  # Cut short by a crash, before the checkpoint of its step.
+            row = None
         if not isinstance(row, dict) or row.get("version") != FORMAT_VERSION:
             raise InputError(f"{path}:{number}: is not in a format of this release")
         rows.append(row)
