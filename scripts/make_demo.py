@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import soxr
-from huggingface_hub import hf_hub_download
 from piper import PiperVoice, SynthesisConfig
 
+from launch.grounding.voices import VOICES, voice_files
 from rl.task import DIGITS
 from segmentation.wrd import write_wrd
 from vqapc_jax.audio import encode_audio
@@ -21,20 +21,10 @@ from vqapc_jax.files import write_bytes
 from vqapc_jax.timebase import SAMPLE_RATE
 
 TARGET = Path(__file__).parents[1] / "launch" / "demo" / "synthetic_digits.ogg"
-MODELS = (
-    "en_US/ljspeech/medium/en_US-ljspeech-medium",
-    "en_US/john/medium/en_US-john-medium",
-    "en_GB/cori/high/en_GB-cori-high",
-)
 # Playing a voice faster raises its pitch and formants, as a smaller speaker would.
 SPEEDS = np.linspace(0.86, 1.14, 8)
 NOISES = 24
 TAKES, LONGEST_S = 100, 0.8
-
-
-def load_voice(model: str) -> PiperVoice:
-    files = (hf_hub_download("rhasspy/piper-voices", f"en/{model}.onnx{e}") for e in ("", ".json"))
-    return PiperVoice.load(*files)
 
 
 def coloured_noise(samples: int, slope: float, rng: np.random.Generator) -> np.ndarray:
@@ -74,7 +64,7 @@ def main() -> None:
     onnxruntime.set_seed(0)
     clips = [
         speak(voice, speed, word, rng)
-        for voice in map(load_voice, MODELS)
+        for voice in (PiperVoice.load(*voice_files(name)) for name in VOICES)
         for speed in SPEEDS
         for word in DIGITS
     ]

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import huggingface_hub
 import jax
 import numpy as np
 import safetensors.numpy
@@ -16,6 +15,7 @@ from launch.progress import bar
 from segmentation.multimodal.captions import Caption, Region
 from segmentation.multimodal.resnet import ResNet34
 from vqapc_jax.errors import InputError
+from vqapc_jax.pretrained import model_files
 
 _BATCH = 8
 # COCO's boxes are rounded, and some pass the edge by this much.
@@ -23,12 +23,9 @@ _SLACK_PIXELS = 1.0
 
 
 def load_resnet(name: str) -> ResNet34:
-    """`name` is a Hugging Face name, or a folder with `model.safetensors`."""
+    """`name` is a Hugging Face name, `NAME@REVISION`, or a folder with `model.safetensors`."""
     try:
-        file = "model.safetensors"
-        path = (
-            Path(name, file) if Path(name).is_dir() else huggingface_hub.hf_hub_download(name, file)
-        )
+        (path,) = model_files(name, ["model.safetensors"])
         return ResNet34(safetensors.numpy.load_file(path))
     # The hub, its HTTP client and the Rust reader share no narrower type.
     except Exception as error:

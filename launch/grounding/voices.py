@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import huggingface_hub
 import numpy as np
 import soxr
 
 from vqapc_jax.audio import Samples
 from vqapc_jax.errors import InputError
+from vqapc_jax.pretrained import model_files
 from vqapc_jax.timebase import SAMPLE_RATE
 
 VOICES = ("en_US-ljspeech-medium", "en_US-john-medium", "en_GB-cori-high")
@@ -32,8 +32,17 @@ class Take(NamedTuple):
     edges_s: Sequence[float] = ()  # one more than the phones
 
 
+def voice_files(name: str) -> list[Path]:
+    """The model and its settings, for a voice's name, `VOICE@REVISION`, or an `.onnx` file."""
+    if Path(name).is_file():
+        return [Path(name), Path(f"{name}.json")]
+    voice, at, revision = name.partition("@")
+    model = "/".join([voice.split("_")[0], *voice.split("-"), f"{voice}.onnx"])
+    return model_files(f"rhasspy/piper-voices{at}{revision}", [model, f"{model}.json"])
+
+
 def load_voice(name: str, seed: int) -> Any:
-    """`name` is a voice of `rhasspy/piper-voices`, or an `.onnx` file beside its `.json`."""
+    """The Piper voice that `voice_files` finds for `name`."""
     if not all(map(importlib.util.find_spec, ("piper", "onnx"))):
         raise InputError("synthesis needs Piper; install this package's `demo` extra")
     import onnxruntime
@@ -41,14 +50,8 @@ def load_voice(name: str, seed: int) -> Any:
 
     onnxruntime.set_seed(seed)
     try:
-        files = [name, f"{name}.json"]
-        if not Path(name).is_file():
-            stem = "/".join([name.split("_")[0], *name.split("-"), f"{name}.onnx"])
-            files = [
-                huggingface_hub.hf_hub_download("rhasspy/piper-voices", stem + ending)
-                for ending in ("", ".json")
-            ]
-        return PiperVoice.load(files[0], files[1], include_alignments=True)
+        model, settings = voice_files(name)
+        return PiperVoice.load(model, settings, include_alignments=True)
     # The hub, its HTTP client and ONNX share no narrower type.
     except Exception as error:
         cause = str(error).partition("\n")[0]

@@ -25,7 +25,7 @@ class ListenerConfig(Config):
         choices=("whisper", "sphinx", "reference", *ENGINES),
     )
     whisper_model: str = setting(
-        "openai/whisper-base", "Hugging Face name of the Whisper model, or a folder that holds it."
+        "openai/whisper-base", "A Whisper model: a Hugging Face name, NAME@REVISION, or a folder."
     )
 
 

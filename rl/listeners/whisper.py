@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
-import huggingface_hub
 import jax
 import jax.numpy as jnp
 import librosa
@@ -20,6 +19,7 @@ from rl.task import NUMERALS, Task
 from vqapc_jax.errors import InputError
 from vqapc_jax.files import digest
 from vqapc_jax.intervals import Interval
+from vqapc_jax.pretrained import model_files
 from vqapc_jax.timebase import SAMPLE_RATE, WINDOW_SAMPLES
 
 _FILES = ("model.safetensors", "tokenizer.json", "generation_config.json")
@@ -69,28 +69,24 @@ def _later_tokens(
 
 
 class WhisperListener:
-    """`model` is a Hugging Face name, or a folder with the same files."""
+    """`model` is a Hugging Face name, `NAME@REVISION`, or a folder with the same files."""
 
     # One clip's kernels leave a core idle about a fifth of the time.
     clips_at_once = 2
 
-    def __init__(self, task: Task, model: str) -> None:
+    def __init__(self, task: Task, model: str | Path) -> None:
         try:
-            paths = [
-                Path(model, name)
-                if Path(model).is_dir()
-                else Path(huggingface_hub.hf_hub_download(model, name))
-                for name in _FILES
-            ]
+            paths = model_files(model, _FILES)
             weights = unflatten_dict(safetensors.flax.load_file(paths[0]), sep=".")["model"]
             tokenizer = Tokenizer.from_file(str(paths[1]))
             multilingual = json.loads(paths[2].read_bytes())["is_multilingual"]
         # The hub, its HTTP client and the two Rust readers share no narrower type.
         except Exception as error:
+            cause = str(error).partition("\n")[0]
             raise InputError(
-                f"cannot load the Whisper model {model!r} ({str(error).splitlines()[0]}). Give "
-                "--whisper_model a folder that holds it, or use --listener=sphinx, which needs no "
-                "download, or --listener=reference with --reference"
+                f"cannot load the Whisper model {str(model)!r} ({cause}). Give --whisper_model a "
+                "folder that holds it, or use --listener=sphinx, which needs no download, or "
+                "--listener=reference with --reference"
             ) from error
         self.identity = json.dumps(["whisper", 2, digest(paths[0]), task.vocabulary])
         self._weights = network.for_speed(weights)
