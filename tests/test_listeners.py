@@ -132,6 +132,12 @@ def test_what_was_heard_survives_an_interruption(tmp_path):
     assert (same.calls, other.calls) == (2, 5)
 
 
+def test_the_cache_folder_may_be_a_string(tmp_path):
+    with open_cache(f"{tmp_path}/new/cache") as cache:
+        assert cache.execute("SELECT count(*) FROM heard").fetchone() == (0,)
+    assert (tmp_path / "new/cache/heard-v1.sqlite").is_file()
+
+
 def test_clips_that_are_heard_at_once_keep_their_order(tmp_path):
     second_done = threading.Event()
 

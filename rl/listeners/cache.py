@@ -14,11 +14,13 @@ from vqapc_jax.errors import InputError
 from vqapc_jax.intervals import Interval
 
 _FILE = "heard-v1.sqlite"
+_LOOK_UP = "SELECT word FROM heard WHERE clip = ? OR (clip = ? AND word != '')"
 
 
 @contextlib.contextmanager
-def open_cache(folder: Path) -> Iterator[sqlite3.Connection]:
+def open_cache(folder: str | Path) -> Iterator[sqlite3.Connection]:
     """A table from a hash of listener and audio to the word. It holds no audio and no file name."""
+    folder = Path(folder)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
         with contextlib.closing(
@@ -32,6 +34,10 @@ def open_cache(folder: Path) -> Iterator[sqlite3.Connection]:
         ) from error
 
 
+def _key(identity: str | None, clip: Clip) -> bytes | None:
+    return None if identity is None else hashlib.sha256(identity.encode() + clip.tobytes()).digest()
+
+
 def listen(
     listener: Listener,
     segments: Iterable[Interval],
@@ -40,8 +46,10 @@ def listen(
 ) -> Iterator[str]:
     """Yield the word heard in each segment. Every answer is stored as soon as it is known.
 
-    A listener whose `hear` may run in several threads says how many in `clips_at_once`.
+    A listener whose `hear` may run in several threads says how many in `clips_at_once`. One
+    with a `former_identity` also gets the words stored under that, but not its answers of no word.
     """
+    identities = listener.identity, getattr(listener, "former_identity", None)
     at_once = getattr(listener, "clips_at_once", 1)
     waiting: collections.deque[tuple[bytes | None, Callable[[], str]]] = collections.deque()
 
@@ -54,10 +62,8 @@ def listen(
 
     with ThreadPoolExecutor(at_once) as pool:
         for segment, clip in zip(segments, clips, strict=True):
-            key = None
-            if listener.identity is not None:
-                key = hashlib.sha256(listener.identity.encode() + clip.tobytes()).digest()
-            if row := cache.execute("SELECT word FROM heard WHERE clip = ?", [key]).fetchone():
+            key, former_key = (_key(identity, clip) for identity in identities)
+            if row := cache.execute(_LOOK_UP, [key, former_key]).fetchone():
                 waiting.append((None, functools.partial(str, row[0])))
             elif at_once > 1:
                 waiting.append((key, pool.submit(listener.hear, segment, clip).result))
