@@ -1,7 +1,7 @@
 """The task of saying a sequence of words in order, as pure JAX functions (thesis section 5.2.2)."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import jax.numpy as jnp
 import numpy as np
@@ -22,8 +22,12 @@ class Transition(NamedTuple):
     done: Bool[Array, ""]
 
 
+@runtime_checkable
 class Environment(Protocol):
-    """A pytree with numbered states and actions. Episodes start in state 0."""
+    """A pytree with numbered states and actions. Episodes start in state 0.
+
+    Observations and rewards are finite. A step that is not `done` leads to a row of `observations`.
+    """
 
     @property
     def observations(self) -> Float[Array | np.ndarray, "states features"]: ...

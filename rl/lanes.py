@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Int
 
 from rl.agent import DRAWS, Agent, Memory
+from rl.checks import fault_code
 from rl.dqn import DQN, DQNConfig
 from rl.environment import Environment
 from rl.explorer import Explorer, ExplorerConfig
@@ -52,6 +53,7 @@ class Lane(NamedTuple):
     memory: Memory
     record: Record
     state: Int[Array, ""]
+    # A finished run has `episodes` plus its `fault_code`. Another field would slow every step.
     episode: Int[Array, ""]
     episode_steps: Int[Array, ""]
 
@@ -99,14 +101,19 @@ class Program(NamedTuple):
         )
         steps = lane.episode_steps + 1
         over = result.done | (steps >= self.config.max_steps)
-        moved = (result.done | (result.state != state)) & (episode < self.config.episodes)
+        running = episode < self.config.episodes
+        moved = (result.done | (result.state != state)) & running
         record = Record(
             record.steps.at[episode].set(steps, mode="drop"),
             record.finished.at[episode].set(result.done, mode="drop"),
             jnp.where(moved & (jnp.arange(len(record.spoken)) == state), action, record.spoken),
         )
-        due = over & (episode % job.agent.target_update == 0)
-        return Lane(job, memory, record, result.state * ~over, episode + over, steps * ~over), due
+        due = over & running & (episode % job.agent.target_update == 0)
+        fault = fault_code(state, result, len(record.spoken))
+        following = jnp.where(fault > 0, self.config.episodes + fault, episode + over)
+        episode = jnp.where(running, following, episode)
+        state = (result.state * ~over).astype(state.dtype)
+        return Lane(job, memory, record, state, episode, steps * ~over), due
 
     def _step_all(self, lanes: Lane, draws: Array) -> tuple[Lane, None]:
         lanes, due = jax.vmap(self._step)(lanes, draws)

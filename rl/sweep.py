@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from rl import checks
 from rl.environment import Environment
 from rl.explorer import ExplorerConfig
 from rl.lanes import AgentConfig, EpisodeConfig, Job, Program, Record
@@ -44,6 +45,7 @@ class Run(NamedTuple):
         actions = self.environment.actions
         if any(leaf is self.environment for leaf in jax.tree.leaves(self.environment)):
             raise InputError("environment must be a JAX pytree, such as a NamedTuple")
+        checks.check_tables(self.environment)
         if not 0 <= self.seed < 2**32:
             raise InputError(f"seed must lie between 0 and 2**32 - 1, not be {self.seed}")
         if self.clusters is None:
@@ -97,12 +99,15 @@ def _compiled(program: Program, platform: str) -> Callable[..., Any]:
     return jax.jit(program.advance, donate_argnums=0, compiler_options=options)
 
 
-def _exchange(own: Mapping[int, Record]) -> dict[int, Record]:
-    """The records of all hosts."""
+def _exchange(own: Mapping[int, Record], faults: Sequence[str] = ()) -> dict[int, Record]:
+    """The records of all hosts. One host's fault stops them all, so that none is left waiting."""
     listed = [(index, *(np.asarray(part).tolist() for part in own[index])) for index in own]
+    gathered = hosts.gather_beside_work((listed, list(faults)))
+    if all_faults := [fault for _, theirs in gathered for fault in theirs]:
+        raise InputError(all_faults[0])
     return {
         index: Record(np.array(steps, np.int32), np.array(finished), np.array(spoken, np.int32))
-        for host in hosts.gather_beside_work(listed)
+        for host, _ in gathered
         for index, steps, finished, spoken in host
     }
 
@@ -123,6 +128,8 @@ def sweep(
 
     Under `jax.distributed` every process gives the same runs, makes its share and gets all results.
     The first one's `done` counts.
+
+    An environment that breaks the rules of `Environment` raises `InputError`.
     """
     if not runs:
         raise InputError("a sweep needs at least one run")
@@ -145,6 +152,7 @@ def sweep(
     def take(indices: np.ndarray) -> Job:
         return jax.tree.map(lambda leaf: leaf[indices], jobs)
 
+    checks.check_step(jax.tree.map(lambda leaf: leaf[0], jobs.environment))
     shapes = jax.eval_shape(program.start, take(np.zeros(width, int)))
     waiting: queue.SimpleQueue[int] = queue.SimpleQueue()
     records = _exchange(done if hosts.is_first() else {})
@@ -152,6 +160,7 @@ def sweep(
     for index in unmade[jax.process_index() :: jax.process_count()]:
         waiting.put(index)
     made: queue.SimpleQueue[tuple[int, Record]] = queue.SimpleQueue()
+    faults: list[str] = []
     abandoned = threading.Event()
 
     def work(device: Any) -> None:
@@ -169,6 +178,10 @@ def sweep(
             state = advance(state, take(held), fresh, _BLOCKS_PER_CALL)
             episode, record = jax.device_get((state.episode, state.record))
             for lane in np.flatnonzero((held >= 0) & (episode >= config.episodes)):
+                if fault := int(episode[lane]) - config.episodes:
+                    cause = checks.describe_fault(fault, record.spoken.shape[1])
+                    faults.append(f"run {held[lane]}: {cause}")
+                    return
                 made.put((int(held[lane]), Record(*(part[lane].copy() for part in record))))
                 held[lane] = -1
 
@@ -179,7 +192,7 @@ def sweep(
                 for ended in wait(working, _EXCHANGE_S, FIRST_EXCEPTION).done:
                     ended.result()
                 own = dict(made.get() for _ in range(made.qsize()))
-                for index, record in _exchange(own).items():
+                for index, record in _exchange(own, faults).items():
                     records[index] = record
                     on_run(index, record)
         finally:
