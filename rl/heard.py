@@ -25,7 +25,8 @@ class Heard(NamedTuple):
     word: str  # "" when it is no task word
 
 
-def write_heard(path: Path, rows: Iterable[Heard]) -> None:
+def write_heard(path: str | Path, rows: Iterable[Heard]) -> None:
+    """Write one row for each segment, with times in seconds to four places."""
     text = io.StringIO()
     table = csv.writer(text, delimiter="\t", lineterminator="\n")
     table.writerow(_COLUMNS)
@@ -35,7 +36,7 @@ def write_heard(path: Path, rows: Iterable[Heard]) -> None:
             cells = ["'" * cell.startswith((*_FORMULA_STARTS, "'")) + cell for cell in cells]
             version = _GUARDED
         table.writerow([*cells, version])
-    write_text(path, text.getvalue())
+    write_text(Path(path), text.getvalue())
 
 
 def _parse_row(row: Mapping[str, str], place: str) -> Heard:
@@ -49,7 +50,8 @@ def _parse_row(row: Mapping[str, str], place: str) -> Heard:
     return Heard(parse_interval(*cells[:-1], place=place), cells[-1])
 
 
-def read_heard(path: Path) -> list[Heard]:
+def read_heard(path: str | Path) -> list[Heard]:
+    """The rows of a table that `write_heard` wrote, which may since have been edited."""
     # Unless it is strict, the reader lets one stray quote swallow the rows after it.
     lines = csv.reader((f"{line}\n" for line in read_lines(path)), delimiter="\t", strict=True)
     header, rows, place = None, [], f"{path}:1"

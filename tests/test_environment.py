@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -71,10 +73,11 @@ def test_a_task_word_is_preferred_to_its_homophone():
     assert [task.match(text) for text in ("too", "Too.", "2", "")] == ["too", "too", "two", ""]
 
 
-def test_heard_round_trip(tmp_path):
+@pytest.mark.parametrize("kind", [Path, str])
+def test_heard_round_trip(tmp_path, kind):
     rows = [
         Heard(Interval('a "b"\tc é', 0.5, 1.0, "3"), "one"),
         Heard(Interval("d", 1.0, 2.0, "4"), ""),
     ]
-    write_heard(tmp_path / "heard.tsv", rows)
-    assert read_heard(tmp_path / "heard.tsv") == rows
+    write_heard(kind(tmp_path / "heard.tsv"), rows)
+    assert read_heard(kind(tmp_path / "heard.tsv")) == rows
