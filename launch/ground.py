@@ -18,7 +18,7 @@ from launch.grounding import inputs, learning, speech
 from launch.grounding.inputs import CaptionFlags, InputFlags, RegionEncoder
 from launch.grounding.measures import shown_scores
 from launch.report.grounding import check_shown, write_report
-from launch.run_folder import Plan, one_file, open_run
+from launch.run_folder import Plan, local_models, one_file, open_run
 from launch.stages.word_summary import some_of
 from segmentation.multimodal.batches import Pair, usable
 from segmentation.multimodal.captions import Caption, read_captions, write_json_lines
@@ -109,6 +109,8 @@ def main(flags: Flags) -> None:
     outputs = ["alignments.jsonl", "report.html", *([] if loaded else [_MODEL_FILE])]
     encoder_key, model_key = jax.random.split(jax.random.key(common.seed))
     seeing = loaded.seeing if loaded else inputs.fit_regions(region_kind, captions, source)
+    if region_kind == "resnet":
+        files |= local_models("resnet", seeing.settings["resnet"])
     expected = loaded and (loaded.model.inputs.speech_width, loaded.model.inputs.region_width)
 
     @functools.cache

@@ -17,7 +17,7 @@ from launch.flags import Flags, Group, required
 from launch.grounding import coco, mnist, voices
 from launch.grounding.composing import Stock, compose_captions, hold_out
 from launch.progress import bar
-from launch.run_folder import Plan, check_outside, open_run
+from launch.run_folder import Plan, check_outside, local_models, open_run
 from rl.listeners.sphinx import SphinxAligner
 from rl.task import DIGITS
 from segmentation.multimodal.captions import write_json_lines
@@ -35,7 +35,7 @@ _SHEET_COLUMNS = 100
 class BuilderFlags(Config):
     coco: Path | None = setting(None, "COCO's instances file, in JSON.")
     images: Path | None = setting(None, "Its photographs. Unset, `images` beside that file.")
-    voices: tuple[str, ...] = setting(voices.VOICES, "Piper voices, by name or as .onnx files.")
+    voices: tuple[str, ...] = setting(voices.VOICES, "Piper voices: NAME, NAME@REVISION or .onnx.")
     takes: int = setting(15, "Times that each class's name is synthesised.", at_least=2)
     smallest_box: float = setting(32.0, "Shortest side of a usable box, in pixels.", at_least=1)
     fewest_boxes: int = setting(10, "A class with fewer usable boxes is left out.", at_least=2)
@@ -67,7 +67,7 @@ class _Photographs:
         images = {each.image for boxes in self.classes.values() for each in boxes}
         if missing := [path for path in images if not path.is_file()]:
             raise InputError(f"{min(missing)}: no such photograph; give their folder as --images")
-        self.inputs = {"coco": {"": instances}}
+        self.inputs = {"coco": {"": instances}} | local_models("voices", *options.voices)
         self._options, self._seed = options, int(rng.integers(2**31))
         self._voices: list[object] = []
 

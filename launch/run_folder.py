@@ -198,6 +198,14 @@ def check_outside(out: Path, corpus: Path, flag: str) -> None:
         )
 
 
+def local_models(flag: str, *models: str) -> dict[str, dict[str, Path]]:
+    """`Plan.inputs` for a flag that names models, where those are the user's files or folders."""
+    paths = [Path(model) for model in models]
+    weights = [path / "model.safetensors" if path.is_dir() else path for path in paths]
+    files = {str(index): path for index, path in enumerate(weights) if path.is_file()}
+    return {f"{flag} file": files}
+
+
 def one_file(path: Path | None) -> dict[str, Path]:
     """An entry of `Plan.inputs` for a flag that names one file, or is unset."""
     return {"": path} if path else {}

@@ -7,9 +7,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
-from rl.task import DIGITS, Task, fold
+from rl.task import DIGITS, Task
 from vqapc_jax import limits
 from vqapc_jax.errors import InputError
+from vqapc_jax.file_names import fold
 
 ENVIRONMENTS = ("standard", "thesis")
 NO_WORD = -1

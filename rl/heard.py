@@ -36,7 +36,7 @@ def write_heard(path: str | Path, rows: Iterable[Heard]) -> None:
             cells = ["'" * cell.startswith((*_FORMULA_STARTS, "'")) + cell for cell in cells]
             version = _GUARDED
         table.writerow([*cells, version])
-    write_text(Path(path), text.getvalue())
+    write_text(path, text.getvalue())
 
 
 def _parse_row(row: Mapping[str, str], place: str) -> Heard:

@@ -7,7 +7,7 @@ import numpy as np
 
 from vqapc_jax import limits
 from vqapc_jax.errors import InputError
-from vqapc_jax.file_names import composed
+from vqapc_jax.file_names import fold
 
 DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _TEENS = "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
@@ -22,11 +22,6 @@ _SAME_SOUND = {
     **{numeral: word for word, numeral in NUMERALS.items()},
     **{"won": "one", "to": "two", "too": "two", "for": "four", "fore": "four", "ate": "eight"},
 }
-
-
-def fold(text: str) -> str:
-    """One spelling for all that differ in letter case, or in how their accents are encoded."""
-    return composed(text.casefold())
 
 
 def _sound(word: str) -> str:

@@ -17,10 +17,16 @@ import soundfile
 
 from launch.acquire import DEMO
 from launch.cli import COMMANDS
+from launch.command import CommonFlags
+from launch.flags import Flags, Group
+from launch.run_folder import RunFolder
+from launch.stages import hearing
 from launch.stages.training import ScheduleFlags
+from rl.task import Task
 from segmentation.wrd import read_wrd, write_wrd
 from vqapc_jax import corpus
 from vqapc_jax.audio import read_audio
+from vqapc_jax.intervals import Interval
 from vqapc_jax.presets import PRESETS
 
 pytestmark = pytest.mark.xdist_group("commands")
@@ -106,6 +112,18 @@ def test_acquire_writes_files_that_agree(acquired):
     assert metrics(acquired)["whole_word_f"] > 0.56
     config = json.loads((acquired / "config.json").read_text())
     assert config["settings"]["model"]["codebook_size"] == 8 and config["versions"]["jax"]
+
+
+def test_a_reference_tells_how_many_segments_are_the_word_that_was_heard(tmp_path, monkeypatch):
+    said = [(0, "One"), (1, "two"), (2, "won"), (3, "<unk>"), (5, "two")]
+    reference = [Interval("a", start, start + 0.5, label) for start, label in said]
+    segments = [Interval("a", start + 0.1, start + 0.6, "0") for start in range(6)]
+    monkeypatch.setattr(hearing, "listen", lambda *_: ["one"] * 5 + [""])
+    (flags := Flags([Group(CommonFlags), *hearing.HEARING_GROUPS])).parse(["--listener=reference"])
+    run = RunFolder(tmp_path)
+    hearing.HearingStage(flags, Task(("one", "two")), reference).hear(run, [], segments)
+    assert hearing.summary(run).endswith("1 are that word and 3 are not")
+    assert (run.metrics["recognition_rate"], run.metrics["over_segmentation"]) == (5 / 3, 0.5)
 
 
 def test_the_report_is_self_contained_and_keeps_text_as_text(acquired):
@@ -296,7 +314,7 @@ def test_make_recording_follows_section_5_1(data, tmp_path):
         ("acquire --audio=absent.wav", "absent.wav: No such file"),
         ("acquire --audio=empty", "empty: the file is empty"),
         ("acquire --audio=text", "text: cannot be read as audio"),
-        ("acquire --audio=.", "holds no audio files"),
+        ("acquire --audio=.", "holds no audio or video files"),
         ("acquire --audio=", "value is empty"),
         ("acquire --seeds=0", "--seeds must be at least 1"),
         ("acquire --seeds=many", "--seeds=many"),

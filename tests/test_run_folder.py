@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from launch.command import CommonFlags
-from launch.run_folder import Plan, one_file, open_run
+from launch.run_folder import Plan, local_models, one_file, open_run
 from launch.stages.training_log import read_rows
 from segmentation.tp import TPConfig
 from vqapc_jax.errors import InputError
@@ -192,6 +192,18 @@ def test_an_input_that_is_added_or_taken_away_makes_another_run(tmp_path, source
     run_with({"unused": {}} | first)
     with pytest.raises(InputError, match="another --checkpoint"):
         run_with(second)
+
+
+def test_a_model_folder_with_other_weights_makes_another_run(tmp_path):
+    def run_with(weights):
+        write_text(tmp_path / "model/model.safetensors", weights)
+        plan = Plan("test", {}, local_models("resnet", str(tmp_path / "model")), [])
+        with open_run(CommonFlags(tmp_path / "out"), plan):
+            pass
+
+    run_with("first")
+    with pytest.raises(InputError, match="another --resnet file"):
+        run_with("second")
 
 
 def test_another_programs_checkpoint_is_neither_deleted_nor_taken_over(tmp_path):

@@ -70,11 +70,11 @@ _LARGEST_SAMPLE = 2**32
 
 
 @contextlib.contextmanager
-def open_decoder(path: Path) -> Iterator["Decoder"]:
+def open_decoder(path: str | Path) -> Iterator["Decoder"]:
     """Open a file and check its header. Errors in the block are given the file's name."""
     with blaming(path):
         try:
-            status = path.stat()
+            status = Path(path).stat()
             if not stat.S_ISREG(status.st_mode):
                 raise InputError("is a folder, pipe or device, and audio must be a file")
             if not status.st_size:

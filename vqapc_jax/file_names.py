@@ -24,7 +24,7 @@ def fold(text: str) -> str:
     return composed(text.casefold())
 
 
-def list_files(folder: Path, suffixes: Container[str]) -> list[Path]:
+def list_files(folder: str | Path, suffixes: Container[str]) -> list[Path]:
     """The files under `folder` that are not hidden, in order. `suffixes` are in lower case."""
 
     def refuse(error: OSError) -> None:
@@ -42,7 +42,7 @@ def list_files(folder: Path, suffixes: Container[str]) -> list[Path]:
     return sorted((p for p in files if p.suffix.lower() in suffixes), key=lambda path: path.parts)
 
 
-def name_files(folder: Path, files: Sequence[Path]) -> dict[str, Path]:
+def name_files(folder: str | Path, files: Sequence[Path]) -> dict[str, Path]:
     """Files under `folder` by stem, or by their paths within it where they share one."""
     named = {path: path.stem for path in files}
     for keep_suffix in (False, True):

@@ -30,11 +30,12 @@ class Entry(NamedTuple):
     span_s: tuple[float, float] | None = None  # unset, the whole file
 
 
-def read_data_directory(scp: Path) -> list[Entry]:
+def read_data_directory(scp: str | Path) -> list[Entry]:
     """The recordings of a `.scp` file, or of the `segments` beside a `wav.scp`.
 
     Segments come file by file and in order of time, so that each file is decoded once.
     """
+    scp = Path(scp)
     files = {name: _locate(scp, name, rest, place) for name, rest, place in _read_table(scp)}
     if scp.name != "wav.scp" or not (segments := scp.with_name("segments")).exists():
         return list(files.values())

@@ -28,7 +28,9 @@ class CaptionFlags(Config):
     transcribed: Path | None = setting(
         None, "Captions with audio and phones to train the CTC recogniser. Unset, the same ones."
     )
-    resnet: str = setting("timm/resnet34.a1_in1k", "A Hugging Face name, or a folder.")
+    resnet: str = setting(
+        "timm/resnet34.a1_in1k", "A Hugging Face name, NAME@REVISION, or a folder."
+    )
     crop_pixels: int = setting(
         224, "Side of the square that ResNet-34 sees of a box.", at_least=32, at_most=1024
     )

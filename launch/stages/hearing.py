@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from launch.command import CommonFlags
 from launch.flags import Flags, Group
 from launch.progress import bar
-from launch.run_folder import RunFolder
+from launch.run_folder import RunFolder, local_models
 from launch.stages.stage import Stage
 from rl.heard import Heard, write_heard
 from rl.listeners import ListenerConfig, listen, make_listener, open_cache
@@ -29,6 +29,8 @@ class HearingStage(Stage):
             self._cache_dir = cache
         self._listener = make_listener(config, task, reference and known_words(reference))
         self.settings = {"listener": config}
+        if config.listener == "whisper":
+            self.inputs = local_models("whisper_model", config.whisper_model)
         self.outputs = ["heard.tsv"]
 
     def hear(

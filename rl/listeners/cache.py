@@ -11,6 +11,7 @@ from pathlib import Path
 
 from rl.listeners.base import Clip, Listener
 from vqapc_jax.errors import InputError
+from vqapc_jax.files import local_path
 from vqapc_jax.intervals import Interval
 
 _FILE = "heard-v1.sqlite"
@@ -20,7 +21,7 @@ _LOOK_UP = "SELECT word FROM heard WHERE clip = ? OR (clip = ? AND word != '')"
 @contextlib.contextmanager
 def open_cache(folder: str | Path) -> Iterator[sqlite3.Connection]:
     """A table from a hash of listener and audio to the word. It holds no audio and no file name."""
-    folder = Path(folder)
+    folder = local_path(folder)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
         with contextlib.closing(

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from rl.listeners.base import Clip
-from rl.task import NUMERALS, Task, fold
+from rl.task import NUMERALS, Task
+from vqapc_jax.file_names import fold
 from vqapc_jax.intervals import Interval
 from vqapc_jax.overlaps import OverlapIndex
 
