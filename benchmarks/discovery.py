@@ -32,7 +32,8 @@ MEASURES = {
     "digits.flac": ("whole_word_f", "lexicon_ari"),
     "commands.flac": ("whole_word_f", "lexicon_ari"),
     "gapless.flac": ("whole_word_f", "token_f", "lexicon_ari"),
-    "read_speech": ("boundary_f", "token_f"),
+    "an4": ("whole_word_f", "token_f", "lexicon_ari"),
+    "read_speech": ("whole_word_f", "boundary_f", "token_f", "lexicon_ari"),
     "mboshi": ("boundary_f", "token_f"),
 }
 SEEDS = range(3)
