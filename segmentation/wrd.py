@@ -12,7 +12,7 @@ from vqapc_jax.intervals import Interval, parse_interval
 _TIMIT_RATE = 16_000
 _TIMIT_LINE = re.compile(r"\s*(\d+)\s+(\d+)\s+(\S+)\s*")
 # Audacity has written the decimal mark of the user's language.
-_AUDACITY_LINE = re.compile(r"\s*(-?[\d.,]+)\t(-?[\d.,]+)(?:\t([^\t]*))?\s*")
+_AUDACITY_LINE = re.compile(r"\s*([-\d.,eE+]+)\t([-\d.,eE+]+)(?:\t([^\t]*))?\s*")
 
 # From a line, the recording that its file is named after, and its place.
 _Parser = Callable[[str, str, str], Interval | None]

@@ -85,7 +85,7 @@ def test_wav_scp_gives_names_and_paths(tmp_path):
         ("/a a.wav", ":1: .*cannot name"),
         ("a\0 a.wav", ":1: .*cannot name"),
         ("a a\0.wav", ":1: .*NUL"),
-        ("", ": holds no audio"),
+        ("", ": lists no recordings"),
     ],
 )
 def test_a_bad_wav_scp_line_is_named(tmp_path, text, cause):

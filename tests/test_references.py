@@ -89,7 +89,7 @@ def test_timit_is_read_as_it_comes():
 def test_a_table_is_not_taken_for_another_format():
     Path("r.txt").write_text("0001\t0.5\t1.0\t2\n")
     assert read_alignment("r.txt") == [("0001", 0.5, 1, "2")]
-    Path("r.txt").write_text("0,5\t1,0\t2 3 4\n1,0\t2,0\t\n")
+    Path("r.txt").write_text("5e-1\t1,0\t2 3 4\n1,0\t2,0\t\n")
     assert without_silence(read_alignment("r.txt")) == [("r", 0.5, 1, "2 3 4")]
 
 

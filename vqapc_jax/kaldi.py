@@ -58,6 +58,8 @@ def _read_table(path: Path) -> Iterator[tuple[str, str, str]]:
             case [name, rest]:
                 names.add(name)
                 yield name, rest, place
+    if not names:
+        raise InputError(f"{path}: lists no recordings")
 
 
 def _locate(scp: Path, name: str, location: str, place: str) -> Entry:
