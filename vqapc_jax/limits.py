@@ -3,6 +3,7 @@
 import os
 
 from vqapc_jax.errors import InputError
+from vqapc_jax.job_memory import job_memory
 
 SAMPLE_RATES = range(1_000, 768_001)
 RECORDING_HOURS = 240
@@ -37,8 +38,9 @@ def machine_memory() -> float:
 
 def check_memory(least_bytes: float, what: str) -> None:
     """Refuse what cannot fit, since the system would kill the process later without a word."""
-    if least_bytes > (memory := machine_memory()):
+    memory, holder = min((machine_memory(), "machine has"), (job_memory(), "job is limited to"))
+    if least_bytes > memory:
         raise InputError(
             f"{what} needs at least {least_bytes / 1e9:,.1f} GB of memory, "
-            f"and this machine has {memory / 1e9:,.1f} GB"
+            f"and this {holder} {memory / 1e9:,.1f} GB"
         )
