@@ -1,4 +1,4 @@
-"""`--checkpoint` with files of the original PyTorch code."""
+"""`--checkpoint` with files of the original PyTorch code, and of s3prl."""
 
 import pickle
 import sys
@@ -12,6 +12,7 @@ from benchmarks.baselines.log_mel import kaldi
 from vqapc_jax.checkpoints import load_checkpoint
 from vqapc_jax.errors import InputError
 from vqapc_jax.model import ModelConfig
+from vqapc_jax.torch_weights import read_torch_file
 
 torch = pytest.importorskip("torch")
 
@@ -54,6 +55,57 @@ def test_encode_equals_kaldi_and_pytorch_on_each_ten_seconds(tmp_path, original,
         expected.append((original.rnn_layers[1](first)[0] + residual * first).detach().numpy())
     found = np.load(tmp_path / "o/a.npz")["hidden"]
     np.testing.assert_allclose(found, np.concatenate(expected), atol=1e-3)
+
+
+def s3prl_file(path, original, audio=(), **changes):
+    """s3prl's one quantiser follows the last layer, and has the number 0."""
+    vq = {"codebook_size": [5], "code_dim": [12], "gumbel_temperature": 0.25}
+    sizes = {"num_layers": 2, "hidden_size": 12, "dropout": 0.2, "residual": True, "vq": vq}
+    features = {"feat_type": "fbank", "feat_dim": 80, "frame_length": 25, "frame_shift": 10}
+    config = {
+        "model": {"paras": sizes | changes},
+        "task": {"n_future": 5},
+        "data": {"audio": features | {"decode_wav": False, "cmvn": True} | dict(audio)},
+    }
+    weights = {k.replace("vq_layers.1", "vq_layers.0"): v for k, v in original.state_dict().items()}
+    torch.save({"config": config, "model": weights}, path)
+    return str(path)
+
+
+@pytest.mark.parametrize("residual", [True, False])
+def test_s3prls_file_gives_the_model_of_its_config(tmp_path, original, residual):
+    model = read_torch_file(s3prl_file(tmp_path / "a.ckpt", original, residual=residual))
+    assert model.config == ModelConfig(2, 12, 0.2, residual, 5, 12, 0.25)
+    frames, quantiser = torch.randn(30, 80), original.vq_layers["1"]
+    with torch.no_grad():
+        first = original.rnn_layers[0](frames)[0]
+        logits = quantiser["vq_logits"](original.rnn_layers[1](first)[0] + residual * first)
+        predicted = original.postnet(quantiser["codebook_CxE"].weight.T[logits.argmax(-1)])
+    outputs = model(frames.numpy()[None])
+    np.testing.assert_allclose(outputs.logits[0][0], logits, atol=1e-5)
+    np.testing.assert_allclose(outputs.predicted[0], predicted, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "changes, message",
+    [
+        ({"vq": None}, "APC without a quantiser"),
+        ({"vq": {"codebook_size": [5, 5], "code_dim": [6, 6]}}, "2 groups of codes"),
+        ({"vq": {"codebook_size": [5]}}, "lacks 'code_dim'"),
+        ({"hidden_size": 16}, "rnn_hidden_size is 16 in its config, and 12 in its weights"),
+        ({"audio": {"frame_shift": 20}}, "frame_shift 20, and ours have 10"),
+        ({"audio": {"cmvn": False}}, "cmvn False"),
+        ({"audio": {"high_freq": 4000}}, "high_freq 4000"),
+    ],
+)
+def test_s3prl_models_that_ours_cannot_equal_are_refused(tmp_path, original, changes, message):
+    with pytest.raises(InputError, match=rf"a\.ckpt: .*{message}"):
+        load_checkpoint(s3prl_file(tmp_path / "a.ckpt", original, **changes))
+
+
+def test_a_residual_s3prl_model_is_not_read_as_another(tmp_path, original):
+    with pytest.raises(InputError, match="says that the model is residual"):
+        load_checkpoint(s3prl_file(tmp_path / "a.ckpt", original), residual=False)
 
 
 @pytest.mark.parametrize("zipped", [True, False, None])

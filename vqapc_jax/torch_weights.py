@@ -1,4 +1,4 @@
-"""The weights of the original PyTorch VQ-APC, as a model of ours."""
+"""The weights of the original PyTorch VQ-APC or of s3prl's, as a model of ours."""
 
 import re
 import warnings
@@ -10,6 +10,7 @@ import jax
 import numpy as np
 from flax import nnx
 
+from vqapc_jax import s3prl_config
 from vqapc_jax.errors import InputError, blaming
 from vqapc_jax.features import FeatureConfig
 from vqapc_jax.model import VQAPC, ModelConfig, with_params
@@ -26,8 +27,13 @@ _KNOWN = re.compile(
 _INSTALL = f'pip install "torch>={_OLDEST_SAFE_TORCH}"'
 
 
-def read_torch_file(path: Path, *, residual: bool = True) -> VQAPC:
-    """Read either of PyTorch's formats. Anything but tensors is refused, so no code is run."""
+def read_torch_file(path: str | Path, *, residual: bool = True) -> VQAPC:
+    """Read either of PyTorch's formats. Only tensors and plain data are taken, so no code is run.
+
+    Args:
+        path: A state dict of the original code, or s3prl's file of `config` and `model`.
+        residual: Whether the model was. s3prl's file says so itself, and false must agree with it.
+    """
     with blaming(path):
         try:
             import torch
@@ -36,20 +42,38 @@ def read_torch_file(path: Path, *, residual: bool = True) -> VQAPC:
         if torch.__version__ < _OLDEST_SAFE_TORCH:
             raise InputError(f"PyTorch {torch.__version__} cannot read it safely; {_INSTALL}")
         try:
-            with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+            with Path(path).open("rb") as file, warnings.catch_warnings(action="ignore"):
                 tensors = torch.load(file, map_location="cpu", weights_only=True)
+            config = None
+            if {"config", "model"} <= tensors.keys():
+                config, tensors = tensors["config"], tensors["model"]
             # `DataParallel` adds the prefix.
             weights = {
                 name.removeprefix("module."): tensor.detach().float().numpy()
                 for name, tensor in tensors.items()
             }
-        except PermissionError as error:
+        except (PermissionError, FileNotFoundError, IsADirectoryError) as error:
             raise InputError(error.strerror) from error
         # The unpickler reports damage with many types, and advises loading the file unsafely.
         except Exception as error:
-            cause = "is not a PyTorch state dict, which holds only tensors, or is cut short"
+            cause = "is not a PyTorch state dict or s3prl's config and model, or is cut short"
             raise InputError(cause) from error
-        return from_state_dict(weights, residual=residual)
+        if config is None:
+            return from_state_dict(weights, residual=residual)
+        return _from_s3prl(weights, s3prl_config.model_config(config), residual)
+
+
+def _from_s3prl(weights: Mapping[str, np.ndarray], config: ModelConfig, residual: bool) -> VQAPC:
+    if config.rnn_residual and not residual:
+        raise InputError("its config says that the model is residual")
+    # s3prl numbers the groups of one quantiser, where the original numbers the layer under each.
+    last = f"vq_layers.{config.unit_layer}."
+    renamed = {name.replace("vq_layers.0.", last): array for name, array in weights.items()}
+    model = from_state_dict(renamed, residual=config.rnn_residual)
+    for size in ("rnn_num_layers", "rnn_hidden_size", "codebook_size", "code_dim", "quantised"):
+        if (found := getattr(model.config, size)) != (stated := getattr(config, size)):
+            raise InputError(f"{size} is {stated} in its config, and {found} in its weights")
+    return with_params(config, nnx.to_pure_dict(nnx.state(model)))
 
 
 def from_state_dict(weights: Mapping[str, np.ndarray], *, residual: bool = True) -> VQAPC:
