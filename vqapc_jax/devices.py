@@ -12,6 +12,9 @@ T = TypeVar("T")
 
 AXIS = "devices"
 
+# Unless a product asks for this, a GPU rounds float32 factors to TF32, and a TPU to bfloat16.
+FULL_PRECISION = "highest"
+
 # Measured on an H100: ten is little faster than four, and compiles much more slowly.
 _ACCELERATOR_UNROLL = 4
 
@@ -51,14 +54,17 @@ def replicate(tree: T, devices: int) -> T:
     return jax.tree.map(lambda leaf: np.broadcast_to(leaf, (devices, *np.shape(leaf))), tree)
 
 
-def first_replica(tree: T) -> T:
-    """The first device's copy, on the host."""
+def first_replica(tree: T, row: int | None = None) -> T:
+    """The first local device's copy, or only one `row` of each array of it, on the host."""
+    copies = jax.tree.map(lambda leaf: leaf.addressable_data(0), tree)
+    if row is not None:
+        copies = _row(copies, row)
+    return jax.tree.map(lambda copy: np.array(copy)[0, ...], copies)
 
-    def first(leaf: Any) -> np.ndarray:
-        copy = leaf.addressable_data(0) if isinstance(leaf, jax.Array) else leaf[0]
-        return np.array(copy).reshape(leaf.shape[1:])
 
-    return jax.tree.map(first, tree)
+@jax.jit
+def _row(copies: T, row: jax.Array | int) -> T:
+    return jax.tree.map(lambda copy: copy[:, row], copies)
 
 
 def scan_unroll() -> int:

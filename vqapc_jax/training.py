@@ -1,11 +1,13 @@
 """Training VQ-APC on all devices of all hosts."""
 
+import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from flax import nnx
 from jaxtyping import Array, Key
@@ -14,12 +16,14 @@ from vqapc_jax import devices, hosts
 from vqapc_jax.batches import Utterance, Windows
 from vqapc_jax.errors import InputError
 from vqapc_jax.model import VQAPC, ModelConfig
-from vqapc_jax.update import Measured, TrainingConfig, optimizer, parallel_updates
+from vqapc_jax.update import TrainingConfig, optimizer, parallel_updates
 
 # One call of the devices makes several updates. A GPU then waits less for the host, and a CPU
 # maps its scratch memory once for all of them.
 _STEPS_PER_CALL = 20
 _FRAMES_PER_CALL = 2**16
+# A call keeps the state of each step, since making one again later would need every host's help.
+_HISTORY_BYTES = 2**28
 
 
 class TrainState(NamedTuple):
@@ -64,6 +68,10 @@ class Trainer:
     """Trains on normalised utterances. The updates do not depend on the number of devices.
 
     Under `jax.distributed` every process gives the same arguments, and reads only its own rows.
+
+    Attributes:
+        step: The updates that have been reported, with those of the given `state`.
+        total_steps: The step at which training ends.
     """
 
     def __init__(
@@ -84,6 +92,11 @@ class Trainer:
             utterances, config.batch_size, config.window_frames, config.n_future, self._seed
         )
         self.total_steps = config.steps or config.epochs * self._windows.steps_per_epoch
+        if self.step > self.total_steps:
+            raise InputError(
+                f"the state is at step {self.step}, and training ends at step {self.total_steps}; "
+                "ask for more steps or epochs"
+            )
 
         self._devices = device_count or jax.local_device_count()
         if jax.process_count() == 1:
@@ -91,45 +104,73 @@ class Trainer:
         per_device = -(-config.batch_size // (self._devices * jax.process_count()))
         per_host = per_device * self._devices
         self._rows = range(jax.process_index() * per_host, (jax.process_index() + 1) * per_host)
-        fitting = _FRAMES_PER_CALL // (config.batch_size * config.window_frames)
+        replica = state.params, state.optimizer
+        fitting = min(
+            _FRAMES_PER_CALL // (config.batch_size * config.window_frames),
+            _HISTORY_BYTES // sum(leaf.nbytes for leaf in jax.tree.leaves(replica)),
+        )
         self._steps_per_call = min(max(fitting, 1), _STEPS_PER_CALL)
         # Placed as an update leaves them, or the second call would be compiled anew.
-        self._replicas = devices.parallel(lambda replica: replica)(
-            devices.replicate((state.params, state.optimizer), self._devices)
+        self._held = devices.parallel(functools.partial(_with_history, self._steps_per_call))(
+            devices.replicate(replica, self._devices)
         )
+        self._made = range(self.step, self.step)  # by the latest call, and perhaps not yet reported
         self._advance = parallel_updates(model, config)
 
     @property
     def state(self) -> TrainState:
-        params, optimizer_state = devices.first_replica(self._replicas)
+        """The state after `step` updates. One host may read it without the others."""
+        latest, history = self._held
+        if self.step in self._made:
+            params, optimizer_state = devices.first_replica(history, self.step - self._made.start)
+        else:
+            params, optimizer_state = devices.first_replica(latest)
         return TrainState(params, optimizer_state, self.step, self._seed)
 
     def run(
         self, until: int | None = None, stop: Callable[[], bool] = lambda: False
     ) -> Iterator[StepReport]:
-        """Report each update, up to step `until`, the end, or a true `stop()` on any host."""
-        last = min(until or self.total_steps, self.total_steps)
-        running: Iterator[StepReport] = iter(())
+        """Train. The loop may be left at any report, and a later `run` goes on from there.
+
+        Args:
+            until: The step to pause at, if it comes before `total_steps`.
+            stop: Asked at least every 20 updates. True on any host pauses all at the same step.
+
+        Yields:
+            A report of each update. `step` and `state` are then those of that report.
+        """
+        last = self.total_steps if until is None else min(until, self.total_steps)
         with ThreadPoolExecutor() as readers:
-            while self.step < last:
-                steps = self._next_steps(last)
-                batches = list(
-                    readers.map(self._windows.batch, steps, itertools.repeat(self._rows))
-                )
+            while steps := self._next_steps(last):
+                batches = readers.map(self._windows.batch, steps, itertools.repeat(self._rows))
                 shards = jax.tree.map(self._shard, *batches)
                 # The devices were busy with the previous call while the host read this one's.
-                yield from running
+                yield from self._reports(last)
+                if self._made.stop != steps.start:
+                    continue  # Another `run` went on while this one was suspended.
                 if any(hosts.gather(stop())):
                     return
                 count = np.full(self._devices, len(steps), np.int32)
-                self._replicas, measured = self._advance(self._replicas, shards, count)
-                self.step, running = self.step + len(steps), _reports(steps, measured)
-        yield from running
+                self._held, measured = self._advance(self._held, shards, count)
+                self._measured = functools.cache(functools.partial(devices.first_replica, measured))
+                self._made = steps
+        yield from self._reports(last)
 
-    def _next_steps(self, last: int) -> list[int]:
-        width = self._windows.width
-        steps = range(self.step, min(self.step + self._steps_per_call, last))
-        return list(itertools.takewhile(lambda step: width(step) == width(self.step), steps))
+    def _next_steps(self, last: int) -> range:
+        first, width = self._made.stop, self._windows.width
+        steps = range(first, min(first + self._steps_per_call, last))
+        return range(first, next((at for at in steps if width(at) != width(first)), steps.stop))
+
+    def _reports(self, last: int) -> Iterator[StepReport]:
+        while self.step < min(self._made.stop, last):
+            index = self.step - self._made.start
+            l1, code_counts, frames, finite = (part[index] for part in self._measured())
+            if not finite:
+                raise InputError(
+                    f"the loss is not finite at step {self.step + 1}; try a lower learning_rate"
+                )
+            self.step += 1
+            yield StepReport(self.step, float(l1), code_usage(code_counts).perplexity, int(frames))
 
     def _shard(self, *steps: np.ndarray) -> np.ndarray:
         """As (devices, steps, rows, ...), with zeros for the steps that this call leaves out."""
@@ -137,12 +178,5 @@ class Trainer:
         return np.stack(parts + [np.zeros_like(parts[0])] * (self._steps_per_call - len(parts)), 1)
 
 
-def _reports(steps: Sequence[int], replicated: Measured) -> Iterator[StepReport]:
-    l1, code_counts, frames, finite = devices.first_replica(replicated)
-    for index, step in enumerate(steps):
-        if not finite[index]:
-            raise InputError(
-                f"the loss is not finite at step {step + 1}; try a lower learning_rate"
-            )
-        usage = code_usage(code_counts[index])
-        yield StepReport(step + 1, float(l1[index]), usage.perplexity, int(frames[index]))
+def _with_history(length: int, replica: Any) -> Any:
+    return replica, jax.tree.map(lambda leaf: jnp.zeros((length, *leaf.shape), leaf.dtype), replica)

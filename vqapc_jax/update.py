@@ -68,27 +68,35 @@ def optimizer(config: TrainingConfig) -> optax.GradientTransformation:
 
 
 def parallel_updates(model: ModelConfig, config: TrainingConfig) -> Callable[..., Any]:
-    """A function of `(params, optimiser state)`, a stack of batches and how many of them to use.
+    """A function of `(replica, history)`, a stack of batches and how many of them to use.
 
-    Each argument has a leading axis of devices. It gives the new pair, and each step `Measured`.
+    A replica is `(params, optimiser state)`. The history has room for one for each batch, and is
+    given the replica from before that batch's update. Each argument has a leading axis of devices.
+    The function gives the new pair, and each step `Measured`.
     """
     return _parallel_updates(model, dataclasses.replace(config, steps=None, epochs=1))
 
 
 @functools.lru_cache(maxsize=8)
 def _parallel_updates(model: ModelConfig, config: TrainingConfig) -> Callable[..., Any]:
-    def updates(replica: Any, batches: Any, count: Array) -> tuple[Any, Measured]:
+    def updates(held: Any, batches: Any, count: Array) -> tuple[Any, Measured]:
         def step(index: Array, carry: tuple[Any, Measured]) -> tuple[Any, Measured]:
+            (replica, history), measured = carry
             batch = jax.tree.map(lambda stack: stack[index], batches)
-            replica, latest = _update(model, config, carry[0], batch)
-            return replica, jax.tree.map(lambda all, one: all.at[index].set(one), carry[1], latest)
+            updated, latest = _update(model, config, replica, batch)
+            return (updated, _put(history, index, replica)), _put(measured, index, latest)
 
         zeros = jnp.zeros(len(batches.lengths))
         counts = jnp.zeros((len(zeros), model.codebook_size), int)
         blank = Measured(zeros, counts, zeros.astype(int), zeros.astype(bool))
-        return jax.lax.fori_loop(0, count, step, (replica, blank))
+        return jax.lax.fori_loop(0, count, step, (held, blank))
 
     return devices.parallel(updates, donate_first=True)
+
+
+def _put(stacks: Any, index: Array, values: Any) -> Any:
+    put = functools.partial(jax.lax.dynamic_update_index_in_dim, index=index, axis=0)
+    return jax.tree.map(put, stacks, values)
 
 
 def _update(
