@@ -9,7 +9,13 @@ import pytest
 
 from vqapc_jax import devices
 from vqapc_jax.batches import Windows
-from vqapc_jax.checkpoints import Checkpoint, load_checkpoint, save_checkpoint
+from vqapc_jax.checkpoints import (
+    Checkpoint,
+    latest_files,
+    latest_validation,
+    load_checkpoint,
+    save_checkpoint,
+)
 from vqapc_jax.encoding import encode_pieces
 from vqapc_jax.errors import InputError
 from vqapc_jax.features import FeatureConfig, Piece
@@ -58,7 +64,8 @@ def test_an_update_has_only_three_collectives():
     state = initial_state(MODEL, TRAINING, jax.random.key(0))
     batch = Windows(utterances(), 8, 30, 2, (0,)).batch(0, range(2))
     stack = jax.tree.map(lambda part: part[None], batch)
-    arguments = devices.replicate(((state.params, state.optimizer), stack, np.int32(1)), 2)
+    replica = state.params, state.optimizer
+    arguments = devices.replicate(((replica, devices.replicate(replica, 1)), stack, np.int32(1)), 2)
     program = parallel_updates(MODEL, TRAINING).lower(*arguments).as_text()
     assert program.count("stablehlo.all_reduce") == 3
 
@@ -89,6 +96,60 @@ def test_training_resumed_from_a_checkpoint_ends_where_unbroken_training_does(tm
         load_checkpoint(tmp_path)
 
 
+def test_state_and_step_are_those_of_the_report_just_given():
+    # Of one length, so that one call of the devices makes 20 updates.
+    config, audio = dataclasses.replace(TRAINING, steps=23), utterances()[-1:]
+    paused, unbroken, left = (Trainer(audio, MODEL, config, jax.random.key(0)) for _ in range(3))
+    reports = []
+    for report in unbroken.run():
+        reports.append(report)
+        assert list(paused.run(report.step)) == [report]
+        assert unbroken.step == report.step
+        chex.assert_trees_all_equal(unbroken.state, paused.state)
+
+    suspended = left.run()
+    assert [next(suspended), next(suspended)] == reports[:2]
+    resumed = Trainer(audio, MODEL, config, jax.random.key(1), state=left.state)
+    assert list(resumed.run()) == reports[2:]
+    assert [*left.run(5), *left.run(21), *suspended] == reports[2:]
+    chex.assert_trees_all_equal(left.state, resumed.state, unbroken.state)
+
+
+def test_one_call_makes_several_updates_while_their_states_fit(monkeypatch):
+    def calls():
+        asked, config = [], dataclasses.replace(TRAINING, steps=40)
+        trainer = Trainer(utterances()[-1:], MODEL, config, jax.random.key(0))
+        list(trainer.run(stop=lambda: asked.append(trainer.step)))
+        return asked
+
+    assert calls() == [0, 20]
+    monkeypatch.setattr("vqapc_jax.training._HISTORY_BYTES", 1)
+    assert calls() == list(range(40))
+
+
+def test_until_zero_trains_nothing():
+    reports, state = trained(until=0)
+    assert (reports, state.step) == ([], 0)
+
+
+def test_a_finished_state_is_taken_and_one_past_the_end_is_refused():
+    finished = trained()[1]
+    reports, state = trained(state=finished)
+    assert reports == []
+    chex.assert_trees_all_equal(state, finished)
+    with pytest.raises(InputError, match="at step 4, and training ends at step 3"):
+        trained(dataclasses.replace(TRAINING, steps=3), state=finished)
+
+
+def test_checkpoints_take_strings_for_paths(tmp_path):
+    state = initial_state(MODEL, TRAINING, jax.random.key(0))._replace(step=3)
+    recipe = Recipe(FeatureConfig(), MODEL, TRAINING)
+    save_checkpoint(str(tmp_path), Checkpoint(recipe, state, validation_l1=0.5))
+    assert latest_validation(str(tmp_path)) == (3, 0.5)
+    assert "checkpoints/3/_CHECKPOINT_METADATA" in latest_files(str(tmp_path))
+    chex.assert_trees_all_equal(load_checkpoint(str(tmp_path)).state, state)
+
+
 def test_perplexity_is_the_effective_number_of_codes():
     assert code_usage(np.array([5, 0, 5, 5])) == pytest.approx((3, 3.0))
     assert code_usage(np.array([2, 1, 1])).perplexity == pytest.approx(2**1.5)
@@ -98,6 +159,8 @@ def test_a_loss_that_is_not_finite_stops_training():
     trainer = Trainer([np.full((40, 80), np.nan, np.float32)], MODEL, TRAINING, jax.random.key(0))
     with pytest.raises(InputError, match="not finite at step 1"):
         list(trainer.run())
+    assert trainer.step == 0
+    chex.assert_tree_all_finite(trainer.state.params)
 
 
 def test_weights_that_are_not_finite_are_never_saved(tmp_path):

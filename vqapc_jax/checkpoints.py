@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -10,8 +11,8 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+import orbax.checkpoint as ocp
 from flax import nnx
-from orbax.checkpoint.experimental import v1 as ocp
 
 from vqapc_jax.errors import InputError
 from vqapc_jax.features import FeatureConfig
@@ -22,6 +23,7 @@ from vqapc_jax.training import TrainingConfig, TrainState, initial_state
 
 FORMAT_VERSION = 2
 FOLDER = "checkpoints"
+_ITEM = "state"
 
 
 class Checkpoint(NamedTuple):
@@ -40,18 +42,30 @@ def _named_arrays(state: TrainState) -> dict[str, Any]:
     return {jax.tree_util.keystr(path, simple=True, separator="-"): leaf for path, leaf in leaves}
 
 
-def _alone() -> Any:
-    """Orbax would otherwise wait for every process of a job to make the same call."""
-    context = ocp.Context()
-    context.multiprocessing.primary_host = jax.process_index()
-    context.multiprocessing.active_processes = {jax.process_index()}
-    return context
+def _alone() -> ocp.options.MultiprocessingOptions:
+    """Orbax would otherwise wait for every process of a job to make the same call.
+
+    Its v1 API takes these numbers both for `jax.process_index()` and for the coordinator's ids,
+    which differ on a TPU slice. The API used here keeps to one numbering.
+    """
+    own = ocp.multihost.process_index()
+    return ocp.options.MultiprocessingOptions(primary_host=own, active_processes={own})
 
 
-def save_checkpoint(run: Path, checkpoint: Checkpoint, keep: int = 2) -> None:
-    """Write `run/checkpoints/STEP` atomically, and `keep` only the latest few."""
+def _handler() -> ocp.PyTreeCheckpointHandler:
+    return ocp.PyTreeCheckpointHandler(use_zarr3=True, multiprocessing_options=_alone())
+
+
+def save_checkpoint(run: str | Path, checkpoint: Checkpoint, keep: int = 2) -> None:
+    """Write `run/checkpoints/STEP` atomically, and `keep` only the latest few.
+
+    Of several processes, only the one whose `jax.process_index()` is 0 may call this.
+    """
+    run = Path(run)
+    # On any other, Orbax would commit a checkpoint without its arrays.
+    if process := ocp.multihost.process_index():
+        raise InputError(f"only process 0 can save a checkpoint, and this is process {process}")
     recipe = {name: dataclasses.asdict(part) for name, part in checkpoint.recipe._asdict().items()}
-    policy = ocp.training.preservation_policies.LatestN(keep)
     metadata = {
         "version": FORMAT_VERSION,
         "recipe": recipe,
@@ -64,14 +78,20 @@ def save_checkpoint(run: Path, checkpoint: Checkpoint, keep: int = 2) -> None:
         raise InputError(
             f"the weights are not finite at step {checkpoint.state.step}; try a lower learning_rate"
         )
+    options = ocp.CheckpointManagerOptions(
+        max_to_keep=keep,
+        create=False,  # Orbax can do that only for all processes together.
+        cleanup_tmp_directories=True,
+        enable_async_checkpointing=False,
+        multiprocessing_options=_alone(),
+    )
     try:
-        with (
-            _alone(),
-            ocp.training.Checkpointer(
-                (run / FOLDER).resolve(), preservation_policy=policy, cleanup_tmp_directories=True
-            ) as saver,
-        ):
-            saver.save(checkpoint.state.step, arrays, custom_metadata=metadata)
+        (folder := (run / FOLDER).resolve()).mkdir(parents=True, exist_ok=True)
+        with ocp.CheckpointManager(
+            folder, options=options, item_handlers={_ITEM: _handler()}
+        ) as saver:
+            items = ocp.args.Composite(**{_ITEM: ocp.args.PyTreeSave(arrays)})
+            saver.save(checkpoint.state.step, args=items, custom_metadata=metadata)
     # TensorStore buries the system's error code in a `ValueError` of many lines.
     except (OSError, ValueError) as error:
         code = re.search(r"os_error_code='(\d+)'", str(error))
@@ -88,8 +108,9 @@ def _latest_step(run: Path) -> Path | None:
     return max(steps, key=lambda path: int(path.name), default=None)
 
 
-def latest_files(run: Path) -> dict[str, Path]:
+def latest_files(run: str | Path) -> dict[str, Path]:
     """The files of the last whole checkpoint by name, or none."""
+    run = Path(run)
     if run.is_file():
         return {"": run}
     folder = _latest_step(run)
@@ -101,19 +122,18 @@ def latest_files(run: Path) -> dict[str, Path]:
 def _reading(folder: Path) -> Iterator[dict[str, Any]]:
     """Yields the custom metadata."""
     try:
-        with _alone():
-            metadata = ocp.metadata(folder.resolve()).custom_metadata
-            if metadata["version"] > FORMAT_VERSION:
-                raise ValueError(f"format version {metadata['version']} needs a newer vqapc-jax")
-            yield metadata
+        metadata = json.loads((folder / "_CHECKPOINT_METADATA").read_bytes())["custom_metadata"]
+        if metadata["version"] > FORMAT_VERSION:
+            raise ValueError(f"format version {metadata['version']} needs a newer vqapc-jax")
+        yield metadata
     # Orbax and TensorStore report damage with many types, bare `Exception` among them.
     except Exception as error:
         raise InputError(f"{folder}: cannot be read as a checkpoint: {error}") from error
 
 
-def latest_validation(run: Path) -> tuple[int, float] | None:
+def latest_validation(run: str | Path) -> tuple[int, float] | None:
     """The step and validation loss of the last whole checkpoint, without reading its arrays."""
-    if (folder := _latest_step(run)) is None:
+    if (folder := _latest_step(Path(run))) is None:
         return None
     with _reading(folder) as metadata:
         return int(folder.name), float(metadata["validation_l1"])
@@ -122,7 +142,7 @@ def latest_validation(run: Path) -> tuple[int, float] | None:
 def load_checkpoint(run: str | Path, *, residual: bool = True) -> Checkpoint:
     """Read the latest checkpoint in the output folder of a run, on any number of devices.
 
-    `run` may also be a file of the original PyTorch code, whose model was `residual` or not.
+    `run` may also be a PyTorch file, which `read_torch_file` reads with `residual`.
     """
     run = Path(run)
     if run.is_file():
@@ -142,7 +162,8 @@ def load_checkpoint(run: str | Path, *, residual: bool = True) -> Checkpoint:
         like = jax.eval_shape(
             lambda: initial_state(recipe.model, recipe.training, jax.random.key(0))
         )
-        arrays = ocp.load(folder.resolve())
+        with ocp.Checkpointer(_handler(), multiprocessing_options=_alone()) as reader:
+            arrays = reader.restore(folder.resolve() / _ITEM)
         tree = jax.tree.structure({"params": like.params, "optimizer": like.optimizer})
         parts = jax.tree.unflatten(tree, [arrays[name] for name in _named_arrays(like)])
     # Version 1 has neither the seed, which the run's key then gives, nor a validation loss.
