@@ -8,7 +8,6 @@ import pytest
 
 # Three devices do not divide the tests' batches evenly, which is the harder case.
 jax.config.update("jax_num_cpu_devices", 3)
-jax.config.update("jax_default_matmul_precision", "highest")
 
 # Shape annotations are checked on every call. Numba cannot compile the checking wrappers.
 if importlib.util.find_spec("beartype"):

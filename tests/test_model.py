@@ -6,6 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from flax import nnx
+from jax.sharding import PartitionSpec
 from scipy import stats
 
 from vqapc_jax.encoding import encode_pieces, run_model
@@ -71,6 +72,30 @@ def test_bfloat16_factors_move_outputs_and_gradients_by_about_their_rounding():
     exact, rounded = (jax.tree.leaves(run(tiny(), each)) for each in ("float32", "bfloat16"))
     for ours, theirs in zip(rounded, exact, strict=True):
         assert 0 < np.linalg.norm(ours - theirs) < 0.02 * np.linalg.norm(theirs)
+
+
+@pytest.mark.skipif(jax.default_backend() != "cpu", reason="needs several devices")
+def test_outputs_and_gradients_under_shard_map_equal_the_unsharded():
+    graph, weights = nnx.split(tiny(rnn_num_layers=2))
+    batch = normal(6, 9, 80), np.arange(4, 10), jax.random.split(jax.random.key(0), 6)
+
+    def run(weights, batch, axis_name=None):
+        features, lengths, keys = batch
+        model = nnx.merge(graph, weights)
+        terms = loss_terms(model(features, keys=keys), features, lengths, 2, axis_name)
+        return terms.l1 + terms.diversity, model(features).predicted
+
+    specs = PartitionSpec(), PartitionSpec("rows")
+    sharded = jax.shard_map(
+        lambda weights, batch: run(weights, batch, "rows"),
+        mesh=jax.sharding.Mesh(jax.devices(), "rows"),
+        in_specs=specs,
+        out_specs=specs,
+    )
+    found, expected = (
+        jax.jit(jax.value_and_grad(each, has_aux=True))(weights, batch) for each in (sharded, run)
+    )
+    chex.assert_trees_all_close(found, expected, atol=1e-5)
 
 
 def test_straight_through_is_hard_forwards_and_soft_backwards():

@@ -9,7 +9,7 @@ from flax import nnx
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
-from vqapc_jax.devices import scan_unroll
+from vqapc_jax.devices import FULL_PRECISION, scan_unroll
 from vqapc_jax.layers import uniform_parameter
 
 
@@ -35,7 +35,7 @@ class GRU(nnx.Module):
     ) -> Float[Array, "frames batch size"]:
         """The factors of each product are rounded to `precision`. Sums and states are float32."""
         weights = _Weights(*(getattr(self, name)[...] for name in _Weights._fields))
-        return _recur(precision, weights, inputs.astype(jnp.float32), initial)
+        return _recur(precision, *_varying_alike((weights, inputs.astype(jnp.float32), initial)))
 
 
 class _Weights(NamedTuple):
@@ -45,9 +45,23 @@ class _Weights(NamedTuple):
     hidden_bias: Array
 
 
+def _varying_alike(tree: Any) -> Any:
+    """Under `shard_map`, a scan's carry and a custom gradient must keep the axes that they vary on.
+
+    The gradient of this cast is the sum over devices that shared weights need.
+    """
+
+    def axes(leaf: Array) -> frozenset[Any]:
+        return jax.typeof(leaf).manual_axis_type.varying
+
+    every = frozenset().union(*map(axes, jax.tree.leaves(tree)))
+    return jax.tree.map(lambda x: jax.lax.pcast(x, tuple(every - axes(x)), to="varying"), tree)
+
+
 def _product(precision: DTypeLike, subscripts: str, *factors: Array) -> Array:
     rounded = (factor.astype(precision) for factor in factors)
-    return jnp.einsum(subscripts, *rounded, preferred_element_type=jnp.float32)
+    passes = FULL_PRECISION if jnp.dtype(precision) == jnp.float32 else None
+    return jnp.einsum(subscripts, *rounded, precision=passes, preferred_element_type=jnp.float32)
 
 
 def _sigmoid(x: Array) -> Array:

@@ -1,8 +1,11 @@
 """Parameters initialised as PyTorch does, which both published models rely on."""
 
 import jax
+import jax.numpy as jnp
 from flax import nnx
 from jaxtyping import Array
+
+from vqapc_jax.devices import FULL_PRECISION
 
 
 def uniform_parameter(rngs: nnx.Rngs, shape: tuple[int, ...], fan_in: int) -> nnx.Param[Array]:
@@ -19,4 +22,4 @@ class Linear(nnx.Module):
         self.bias = uniform_parameter(rngs, (outputs,), inputs)
 
     def __call__(self, inputs: Array) -> Array:
-        return inputs @ self.kernel[...] + self.bias[...]
+        return jnp.matmul(inputs, self.kernel[...], precision=FULL_PRECISION) + self.bias[...]

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from flax import nnx
 from jaxtyping import Array, Float, Int
 
+from vqapc_jax.devices import FULL_PRECISION
 from vqapc_jax.layers import Linear, uniform_parameter
 
 
@@ -48,4 +49,5 @@ class Quantiser(nnx.Module):
         logits, vectors = self.logits(hidden), then(self.codebook[...])
         if gumbel is None:
             return jnp.take(vectors, best_code(logits), axis=0), logits
-        return straight_through((logits + gumbel) / self.temperature) @ vectors, logits
+        chosen = straight_through((logits + gumbel) / self.temperature)
+        return jnp.matmul(chosen, vectors, precision=FULL_PRECISION), logits

@@ -14,6 +14,7 @@ from jaxtyping import Array, Float, Int, Key
 
 from segmentation.multimodal.segments import MFCCS, Spans
 from segmentation.term_discovery import edit_distances
+from vqapc_jax.devices import FULL_PRECISION
 from vqapc_jax.settings import Config, setting
 
 # Frames are taken in pairs, which halves the recursion and still leaves each phone a step.
@@ -37,14 +38,15 @@ class LSTM(nnx.Module):
     """Gates are in PyTorch's order. The inputs are projected outside the recursion."""
 
     def __init__(self, inputs: int, size: int, *, rngs: nnx.Rngs) -> None:
-        self.input = nnx.Linear(inputs, 4 * size, rngs=rngs)
+        self.input = nnx.Linear(inputs, 4 * size, precision=FULL_PRECISION, rngs=rngs)
         self.recurrent = nnx.Linear(size, 4 * size, use_bias=False, rngs=rngs)
 
     def __call__(self, x: Float[Array, "steps batch inputs"]) -> Float[Array, "steps batch size"]:
         kernel = self.recurrent.kernel[...]
 
         def _step(state: tuple[Array, Array], projected: Array) -> tuple[tuple, Array]:
-            let_in, keep, new, let_out = jnp.split(projected + state[0] @ kernel, 4, axis=-1)
+            recurrent = jnp.matmul(state[0], kernel, precision=FULL_PRECISION)
+            let_in, keep, new, let_out = jnp.split(projected + recurrent, 4, axis=-1)
             cell = jax.nn.sigmoid(keep) * state[1] + jax.nn.sigmoid(let_in) * jnp.tanh(new)
             hidden = jax.nn.sigmoid(let_out) * jnp.tanh(cell)
             return (hidden, cell), hidden
@@ -57,7 +59,7 @@ class Recogniser(nnx.Module):
     def __init__(self, phones: int, size: int, *, rngs: nnx.Rngs) -> None:
         self.first = LSTM(STRIDE * MFCCS, size, rngs=rngs)
         self.second = LSTM(size, size, rngs=rngs)
-        self.output = nnx.Linear(size, 1 + phones, rngs=rngs)
+        self.output = nnx.Linear(size, 1 + phones, precision=FULL_PRECISION, rngs=rngs)
 
     def __call__(self, x: Float[Array, "steps batch inputs"]) -> tuple[Array, Array]:
         """The last layer's states and the logits, where 0 is the blank and 1 the first phone."""
@@ -122,7 +124,8 @@ def train_recogniser(
             logits = nnx.merge(graph, weights)(inputs[0].swapaxes(0, 1))[1].swapaxes(0, 1)
             wanted = jax.nn.one_hot(timed - 1, phones)
             on_time = optax.softmax_cross_entropy(logits[..., 1:], wanted).sum()
-            return optax.ctc_loss(logits, inputs[1], *labels).sum() + on_time
+            with jax.default_matmul_precision(FULL_PRECISION):
+                return optax.ctc_loss(logits, inputs[1], *labels).sum() + on_time
 
         updates, state = optimizer.update(jax.grad(loss)(weights), state)
         return optax.apply_updates(weights, updates), state

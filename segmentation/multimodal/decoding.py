@@ -18,6 +18,7 @@ from segmentation.multimodal.model import (
     region_concepts,
     word_lattice,
 )
+from vqapc_jax.devices import FULL_PRECISION
 
 NULL = -1
 
@@ -51,7 +52,7 @@ def _decode_words(model: Model, batch: Batch) -> tuple[Array, Array]:
         owners = weighted / jnp.maximum(shares, 1e-30)
         named = owners * words
         weights = carry[0] / jnp.maximum(named.sum(axis=1), 1e-6)
-        regions = jnp.einsum("tkb,lkb->tlb", by_segment, owners)
+        regions = jnp.einsum("tkb,lkb->tlb", by_segment, owners, precision=FULL_PRECISION)
         return (weights.clip(1 / _LARGEST_WEIGHT, _LARGEST_WEIGHT), regions, named), None
 
     start = jnp.ones(batch.shown.shape), jnp.zeros((len(batch.spoken), *batch.shown.shape)), priors

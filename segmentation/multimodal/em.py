@@ -21,6 +21,7 @@ from segmentation.multimodal.batches import (
 )
 from segmentation.multimodal.config import GroundingConfig
 from segmentation.multimodal.model import Inputs, Model, Tables, log_likelihood, perceive
+from vqapc_jax.devices import FULL_PRECISION
 from vqapc_jax.errors import InputError
 
 _KMEANS_ROWS = 16_384
@@ -75,7 +76,9 @@ def _visit(model: Model, optimizer: Any, sums: _Sums, batch: Batch, rates: list[
     (total, phones), (slopes, ascent) = differentiate(model.tables, weights)
     updates, optimizer = optax.scale_by_adam().update(ascent, optimizer)
     moved = _with_weights(model, list(map(optax.tree.add_scale, weights, rates, updates)))
-    used = jnp.zeros(()) if phones is None else jnp.einsum("tbv,tb->v", phones, batch.spoken * 1.0)
+    used = jnp.zeros(())
+    if phones is not None:
+        used = jnp.einsum("tbv,tb->v", phones, batch.spoken * 1.0, precision=FULL_PRECISION)
     sums = jax.tree.map(jnp.add, sums, _Sums(slopes, used, total, batch.spoken.sum()))
     return (moved.visual, moved.acoustic), optimizer, sums
 

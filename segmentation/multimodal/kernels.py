@@ -10,6 +10,7 @@ from flax import nnx
 from jaxtyping import Array, Float, Key
 
 from segmentation.kmeans import nearest, seed_means, update_means
+from vqapc_jax.devices import FULL_PRECISION
 
 _KMEANS_ROUNDS = 25
 _HIDDEN = 256
@@ -44,7 +45,7 @@ class GaussianKernel(nnx.Module):
 
     def __call__(self, features: Float[Array, "rows size"]) -> Float[Array, "rows classes"]:
         means = self.means[...]
-        products = self.standardiser(features) @ means.T
+        products = jnp.matmul(self.standardiser(features), means.T, precision=FULL_PRECISION)
         return (products - (means**2).sum(axis=1) / 2) / self.variance[...]
 
 
@@ -52,8 +53,9 @@ class MLPKernel(nnx.Module):
     def __init__(self, sample: Float[Array, "rows size"], classes: int, *, rngs: nnx.Rngs) -> None:
         self.standardiser = Standardiser(sample)
         wide = nnx.initializers.variance_scaling(_GAIN**-2, "fan_in", "normal")
-        self.hidden = nnx.Linear(sample.shape[1], _HIDDEN, kernel_init=wide, rngs=rngs)
-        self.output = nnx.Linear(_HIDDEN, classes, kernel_init=wide, rngs=rngs)
+        linear = functools.partial(nnx.Linear, kernel_init=wide, precision=FULL_PRECISION)
+        self.hidden = linear(sample.shape[1], _HIDDEN, rngs=rngs)
+        self.output = linear(_HIDDEN, classes, rngs=rngs)
 
     def __call__(self, features: Float[Array, "rows size"]) -> Float[Array, "rows classes"]:
         hidden = jax.nn.relu(self.hidden(_GAIN * self.standardiser(features)))

@@ -14,6 +14,7 @@ from jaxtyping import Array, Float
 
 from segmentation.multimodal import paper, word
 from segmentation.multimodal.batches import Batch
+from vqapc_jax.devices import FULL_PRECISION
 
 # No class is ever impossible, which keeps every backward probability finite.
 _LEAST_POSTERIOR = 1e-8
@@ -78,7 +79,7 @@ def _of_concepts(table: Array, percepts: Percepts, batch: Batch) -> Array:
 
 def _heard(model: Model, phones: Array, table: Array, axes: str) -> Array:
     """p(x | state) / p(x), by Eq. 6. Under Eq. 7's uniform prior, one phone for all is best."""
-    ratios = jnp.einsum(f"tbv,{axes}", phones / model.phone_prior, table)
+    ratios = jnp.einsum(f"tbv,{axes}", phones / model.phone_prior, table, precision=FULL_PRECISION)
     if model.inputs.acoustic_scale == 1:
         return ratios
     return jnp.exp(model.inputs.acoustic_scale * jnp.log(ratios))

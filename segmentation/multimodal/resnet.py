@@ -8,6 +8,8 @@ import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float, UInt8
 
+from vqapc_jax.devices import FULL_PRECISION
+
 _STAGES = (3, 4, 6, 3)
 _MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _NORM_EPSILON = 1e-5
@@ -30,7 +32,7 @@ class _Convolution(nnx.Module):
         strides, padding = (self.stride,) * 2, [(len(kernel) // 2,) * 2] * 2
         layout = "NHWC", "HWIO", "NHWC"
         return self.bias[...] + jax.lax.conv_general_dilated(
-            x, kernel, strides, padding, dimension_numbers=layout
+            x, kernel, strides, padding, dimension_numbers=layout, precision=FULL_PRECISION
         )
 
 
