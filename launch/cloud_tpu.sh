@@ -11,7 +11,8 @@ if (($# < 3)); then
 fi
 name="$1" zone="$2"
 shift 2
+# gcloud runs the command again when its connection drops, hence --restartable.
 # Quoted once for the shell that ssh starts, and once for the login shell.
-command="$(printf '%q ' vqapc "$@" --distributed)"
+command="$(printf '%q ' vqapc "$@" --restartable --distributed)"
 exec gcloud compute tpus tpu-vm ssh "$name" --zone="$zone" --worker=all \
     --command="bash -lc $(printf '%q' "$command")"

@@ -65,10 +65,12 @@ class Command(NamedTuple):
             else:
                 takes_hosts = Group(hosts.HostFlags) in self.groups
                 job = flags.get(hosts.HostFlags) if takes_hosts else hosts.HostFlags()
-                if owns_process:
-                    runtime.keep_compiled_programs(flags.get(CommonFlags).cache)
+                common = flags.get(CommonFlags)
+                if common.overwrite and job.restartable:
+                    raise InputError("--overwrite would delete the run each time that it restarts")
                 # On JAX 0.12, collectives between processes with several CPU devices can hang.
                 if owns_process and not job.several:
+                    runtime.keep_compiled_programs(common.cache)
                     runtime.use_both_halves_of_a_batch()
                 hosts.join(job)
                 with _first_host_prints():

@@ -4,6 +4,7 @@ import dataclasses
 
 import jax
 
+from launch import gpus
 from vqapc_jax import hosts
 from vqapc_jax.errors import InputError
 from vqapc_jax.settings import Config, setting
@@ -15,11 +16,14 @@ _LOOPBACK = ("localhost:", "127.", "[::1]:")
 @dataclasses.dataclass(frozen=True)
 class HostFlags(Config):
     distributed: bool = setting(
-        False, "Run on several hosts, which JAX finds by itself on Cloud TPU or under Open MPI."
+        False, "Run on several hosts, which JAX finds on Cloud TPU or under Open MPI or SLURM."
     )
     coordinator: str | None = setting(None, "HOST:PORT of the first of several processes.")
     num_processes: int | None = setting(None, "How many there are.", at_least=1, at_most=10**5)
     process_id: int | None = setting(None, "Which this is, from 0.", at_least=0)
+    restartable: bool = setting(
+        False, "Refuse --overwrite, since a scheduler may start this command again by itself."
+    )
 
     @property
     def several(self) -> bool:
@@ -46,6 +50,9 @@ def join(flags: HostFlags) -> None:
     private = flags.coordinator and flags.coordinator.startswith(_LOOPBACK)
     # Training handles SIGTERM itself, and JAX's own handler would make other stages ignore it.
     jax.config.update("jax_enable_preemption_service", False)
+    # Only process 0 writes the cache, and a host that compiles waits for ever for one that need
+    # not: in a GPU's autotuning, and in a CPU's collectives on JAX 0.12.
+    jax.config.update("jax_enable_compilation_cache", False)
     try:
         jax.distributed.initialize(
             flags.coordinator,
@@ -62,9 +69,12 @@ def join(flags: HostFlags) -> None:
         raise InputError(
             f"cannot join the other hosts: {str(error).rstrip('.')}{advice}"
         ) from error
-    if jax.default_backend() == "cpu":
-        # On JAX 0.12, processes wait for each other for ever once a program comes from the cache.
-        jax.config.update("jax_enable_compilation_cache", False)
+    divided = gpus.take_share()
+    if not divided and jax.default_backend() == "gpu":
+        raise InputError(
+            "the processes of a host cannot divide its GPUs evenly; start one on each host, "
+            "or give each its own GPUs with CUDA_VISIBLE_DEVICES"
+        )
     counts = [len(jax.local_devices(index)) for index in range(jax.process_count())]
     if len(set(counts)) > 1:
         raise InputError(f"the hosts have {counts} devices, and each must have the same number")

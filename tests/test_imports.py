@@ -20,6 +20,23 @@ NEED_MORE_THAN_JAX = (
 )
 
 
+def imported_at_once(node):
+    """The full names that a module imports outside its functions."""
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+        yield from (prefix + alias.name for alias in node.names)
+    elif not isinstance(node, ast.FunctionDef):
+        for child in ast.iter_child_nodes(node):
+            yield from imported_at_once(child)
+
+
+@pytest.mark.parametrize("package", [*FORBIDDEN, "launch"])
+def test_no_module_needs_jaxs_private_names_to_be_imported(package):
+    for path in (ROOT / package).rglob("*.py"):
+        names = imported_at_once(ast.parse(path.read_text()))
+        assert not [name for name in names if name.startswith("jax._src")], path
+
+
 @pytest.mark.parametrize("package", FORBIDDEN)
 def test_imports_run_one_way(package):
     for path in [*(ROOT / package).rglob("*.py"), ROOT / package / "__init__.pyi"]:

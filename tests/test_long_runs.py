@@ -17,6 +17,7 @@ import soundfile
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from test_commands import metrics, vqapc
 
+from launch import gpus
 from launch.stages.training_log import read_rows
 from vqapc_jax import training
 from vqapc_jax.checkpoints import latest_validation, load_checkpoint
@@ -41,6 +42,48 @@ def hook(happening, arguments):
 sys.addaudithook(hook)
 from launch.train import COMMAND
 COMMAND.launch(sys.argv[2:])
+"""
+# As on a TPU slice, the back end numbers the processes otherwise than the coordinator does.
+SWAPPED = """
+import sys, jax
+from jax._src import distributed, xla_bridge
+make = xla_bridge.xla_client.make_cpu_client
+def swapped(*arguments, node_id, **options):
+    return make(*arguments, node_id=1 - node_id, **options)
+xla_bridge.xla_client.make_cpu_client = swapped
+"""
+TRAIN = """
+from launch.train import COMMAND
+COMMAND.launch(sys.argv[1:])
+"""
+# A user's program, in which only one host looks at the state, in the middle of a call.
+SAVE_ON_A_REPORT = """
+import numpy as np
+from vqapc_jax import checkpoints, hosts, PRESETS, InputError, ModelConfig, Trainer, TrainingConfig
+from launch.hosts import HostFlags, join
+address, count, own, out = (argument.split("=")[1] for argument in sys.argv[1:])
+join(HostFlags(False, address, int(count), int(own)))
+assert hosts.gather(own) == hosts.gather_beside_work(own) == ["1", "0"]
+sizes = ModelConfig(1, 4, codebook_size=2, code_dim=2)
+recipe = PRESETS["small"]._replace(model=sizes, training=TrainingConfig(batch_size=2, steps=9))
+trainer = Trainer([np.ones((9, 80), np.float32)], *recipe[1:], jax.random.key(0))
+for report in trainer.run():
+    if report.step == 2 + jax.process_index():
+        try:
+            checkpoints.save_checkpoint(out, checkpoints.Checkpoint(recipe, trainer.state))
+        except InputError as error:
+            print(error)
+if not hosts.is_first():
+    assert checkpoints.load_checkpoint("tests/released/0.2.0/train").state.step == 2
+"""
+# Joins a job on a host with stand-ins for GPUs, and prints those that JAX is to take.
+JOIN = """
+import os, jax
+from launch import gpus, hosts
+gpus.visible = lambda: list(os.environ["GPUS"])
+jax.default_backend = lambda: "gpu"
+hosts.join(hosts.HostFlags(distributed=True))
+print(jax.config.read("jax_cuda_visible_devices"), jax.config.jax_enable_compilation_cache)
 """
 
 
@@ -78,10 +121,18 @@ def finish(process, status=0):
     return out, errors
 
 
-def hosts(start, tmp_path, *arguments, second=(), **options):
+def free_address():
     with socket.create_server(("127.0.0.1", 0)) as free:
-        shared = [f"--coordinator=127.0.0.1:{free.getsockname()[1]}", "--num_processes=2"]
-    own = [[f"--process_id={index}", f"--out={tmp_path}/{index}"] for index in (0, 1)]
+        return f"127.0.0.1:{free.getsockname()[1]}"
+
+
+def hosts(start, tmp_path, *arguments, second=(), swapped=None, **options):
+    """Two processes, by `jax.process_index()`. A `swapped` program has the other's process id."""
+    ids = (1, 0) if swapped else (0, 1)
+    if swapped:
+        options["program"] = ["-c", SWAPPED + swapped]
+    shared = [f"--coordinator={free_address()}", "--num_processes=2"]
+    own = [[f"--process_id={ids[index]}", f"--out={tmp_path}/{index}"] for index in (0, 1)]
     return [start(*arguments, *shared, *flags, **options) for flags in (own[0], [*own[1], *second])]
 
 
@@ -119,7 +170,7 @@ def test_two_hosts_save_on_sigterm_go_on_and_equal_one_process(start, audio, tmp
     model = [audio, *MODEL, "--optimizer=sgd", "--clip_norm=1e6", "--learning_rate=0.1"]
     flags = [*model, "--checkpoint_every=1000000", "--validate_every=20"]
     other = ["--validate_every=30"]  # The first host's schedule counts.
-    first, second = hosts(start, tmp_path, *flags, "--steps=1000000", second=other)
+    first, second = hosts(start, tmp_path, *flags, "--steps=1000000", second=other, swapped=TRAIN)
     wait_for(tmp_path / "0/best/checkpoints/20", first)
     second.terminate()
     finish(second, 143)
@@ -132,7 +183,7 @@ def test_two_hosts_save_on_sigterm_go_on_and_equal_one_process(start, audio, tmp
     record["settings"]["training"]["steps"] = step
     (tmp_path / "0/config.json").write_text(json.dumps(record))
     steps = f"--steps={step + 7}"
-    printed = [finish(host)[0] for host in hosts(start, tmp_path, *flags, steps)]
+    printed = [finish(host)[0] for host in hosts(start, tmp_path, *flags, steps, swapped=TRAIN)]
     assert "Validation L1" in printed[0] and "Validation" not in printed[1]
     assert not (tmp_path / "1").exists()
 
@@ -141,6 +192,45 @@ def test_two_hosts_save_on_sigterm_go_on_and_equal_one_process(start, audio, tmp
     assert two.step == one.step == step + 7
     chex.assert_trees_all_close(two.params, one.params, atol=1e-5)
     np.testing.assert_allclose(curve(tmp_path / "0"), curve(tmp_path / "one"), rtol=1e-4)
+
+
+def test_one_host_can_save_on_a_report_and_the_other_is_refused(start, tmp_path):
+    first, second = hosts(start, tmp_path, swapped=SAVE_ON_A_REPORT)
+    finish(first)
+    assert "only process 0 can save a checkpoint, and this is process 1" in finish(second)[0]
+    state = load_checkpoint(tmp_path / "0").state
+    assert state.step == state.optimizer[1][0].count == 2
+    assert not (tmp_path / "1").exists()
+
+
+def scheduled(start, scheduler, *seen):
+    """JAX looks for Open MPI and then SLURM before any cloud, so it asks nobody else."""
+    address = free_address()
+    shared = {"JAX_COORDINATOR_ADDRESS": address, "JAX_COORDINATOR_BIND_ADDRESS": address}
+    for rank, visible in zip("01", seen, strict=True):
+        local = rank if seen[0] == seen[1] else "0"
+        if scheduler == "slurm":
+            own = {"SLURM_JOB_ID": "7", "SLURM_STEP_NODELIST": "localhost", "SLURM_NTASKS": "2"}
+            own |= {"SLURM_PROCID": rank, "SLURM_LOCALID": local}
+        else:
+            own = {"OMPI_MCA_orte_hnp_uri": f"0.0;tcp://{address}", "OMPI_COMM_WORLD_SIZE": "2"}
+            own |= {"OMPI_COMM_WORLD_RANK": rank, "OMPI_COMM_WORLD_LOCAL_RANK": local}
+        yield start(program=["-c", JOIN], GPUS=visible, **shared, **own)
+
+
+@pytest.mark.parametrize(
+    "scheduler, seen, taken",
+    [("slurm", ["abc", "def"], ["0,1,2", "0,1,2"]), ("mpi", ["abcd", "abcd"], ["0,1", "2,3"])],
+)
+def test_a_job_takes_every_gpu_once_and_no_compilation_cache(start, scheduler, seen, taken):
+    printed = [finish(host)[0] for host in list(scheduled(start, scheduler, *seen))]
+    assert [each.splitlines()[-1] for each in printed] == [f"{share} False" for share in taken]
+
+
+def test_processes_that_would_share_a_gpu_are_refused(start):
+    for host in list(scheduled(start, "mpi", "a", "a")):
+        assert "cannot divide its GPUs evenly" in finish(host, 1)[1]
+    assert [gpus.divide(seen) for seen in (["abc", "abc"], ["ab", "bc"])] == [None, None]
 
 
 def test_when_one_host_dies_the_other_ends_with_an_error(start, audio, tmp_path):
@@ -219,6 +309,14 @@ def test_bad_host_flags_are_refused_before_anyone_is_called(flags, message, caps
     assert message in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("spelling", ["--overwrite", "-overwrite", "--overwrite=1", "--flagfile=f"])
+def test_a_command_that_may_restart_never_overwrites(spelling, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("f").write_text("--overwrite\n")
+    assert vqapc("train", spelling, "--restartable") == 1
+    assert "--overwrite would delete the run" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("script", ["slurm.sh", "cloud_tpu.sh"])
 def test_launch_scripts_hand_awkward_arguments_to_each_host(tmp_path, script):
     """The scheduler, the cloud and `vqapc` are all stand-ins."""
@@ -240,6 +338,7 @@ def test_launch_scripts_hand_awkward_arguments_to_each_host(tmp_path, script):
         env={"PATH": f"{tmp_path}:{os.defpath}", "HOME": str(tmp_path)} | slurm,
         text=True,
     )
+    arguments.append("--restartable")
     job = [*arguments, "--coordinator=first:20007", "--num_processes=2"]
     expected = [*job, "--process_id=0", *job, "--process_id=1"]
     assert printed.splitlines() == ([*arguments, "--distributed"] if place else expected)

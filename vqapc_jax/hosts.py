@@ -11,7 +11,6 @@ from typing import Any, TypeVar
 
 import jax
 import numpy as np
-from jax._src import distributed  # JAX has no public way to its key-value store.
 
 from vqapc_jax import devices
 
@@ -57,14 +56,25 @@ def gather_beside_work(message: T) -> list[T]:
     """
     if jax.process_count() == 1:
         return [message]
-    client, number, own = distributed.global_state.client, next(_ROUNDS), jax.process_index()
+    _, messages = gather_by_coordinator((jax.process_index(), message))
+    return [message for _, message in sorted(messages)]
+
+
+def gather_by_coordinator(message: T) -> tuple[int, list[T]]:
+    """This process's id, and each process's message by its id. It starts no back end.
+
+    The ids are those given to `jax.distributed`. On a TPU slice they are not `jax.process_index()`.
+    """
+    from jax._src.distributed import global_state  # JAX has no public way to its key-value store.
+
+    client, number, own = global_state.client, next(_ROUNDS), global_state.process_id
     assert client is not None
     client.key_value_set(f"vqapc/{number}/{own}", json.dumps(message))
-    keys = (f"vqapc/{number}/{index}" for index in range(jax.process_count()))
+    keys = (f"vqapc/{number}/{index}" for index in range(global_state.num_processes))
     messages = [json.loads(client.blocking_key_value_get(key, _PATIENCE_MS)) for key in keys]
     # All have begun this round, so all have read the one before.
     client.key_value_delete(f"vqapc/{number - 1}/{own}")
-    return messages
+    return own, messages
 
 
 def from_first(tree: T) -> T:
