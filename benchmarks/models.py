@@ -37,8 +37,8 @@ def torch_training(preset: str, precision: str, steps: int) -> Callable[[], floa
 
     _, sizes, config = PRESETS[preset]
     config, device = dataclasses.replace(config, precision=precision), _torch_device()
-    # JAX's float32 products are TensorFloat-32 on a GPU.
-    torch.backends.cuda.matmul.allow_tf32 = True
+    # Our float32 products are not TensorFloat-32 either.
+    torch.backends.cudnn.allow_tf32 = False
     model = TorchVQAPC(sizes).to(device)
     adam = torch.optim.Adam(model.parameters(), config.learning_rate, fused=True)
     frames = torch.tensor(noise(config.window_frames, config.batch_size, 80))
@@ -67,7 +67,9 @@ def ceiling(preset: str, precision: str, steps: int) -> Callable[[], float]:
 
     def products(left: jax.Array, right: jax.Array) -> jax.Array:
         def again(_: int, right: jax.Array) -> jax.Array:
-            product = jnp.dot(left, right.astype(precision), preferred_element_type=jnp.float32)
+            product = devices.full_matmul(
+                left, right.astype(precision), preferred_element_type=jnp.float32
+            )
             return sum(jnp.split(product, rows // inner))
 
         left = left.astype(precision)

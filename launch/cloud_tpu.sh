@@ -11,7 +11,11 @@ if (($# < 3)); then
 fi
 name="$1" zone="$2"
 shift 2
-# gcloud runs the command again when its connection drops, hence --restartable.
+# gcloud runs the command again when its connection drops. --restartable covers flag files.
+if [[ " $* " == *" --overwrite"* ]]; then
+    echo "--overwrite would delete the run each time that the command is repeated" >&2
+    exit 1
+fi
 # Quoted once for the shell that ssh starts, and once for the login shell.
 command="$(printf '%q ' vqapc "$@" --restartable --distributed)"
 exec gcloud compute tpus tpu-vm ssh "$name" --zone="$zone" --worker=all \

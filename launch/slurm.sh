@@ -11,6 +11,11 @@
 #SBATCH --signal=TERM@120
 set -euo pipefail
 
+# --restartable covers flag files.
+if [[ " $* " == *" --overwrite"* ]]; then
+    echo "--overwrite would delete the run each time that the job is requeued" >&2
+    exit 1
+fi
 first="$(scontrol show hostnames "$SLURM_JOB_NODELIST" | sed -n 1p)"
 port="${VQAPC_PORT:-$((20000 + SLURM_JOB_ID % 10000))}"
 # Each task has its own SLURM_PROCID, so the inner shell expands it.

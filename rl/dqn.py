@@ -18,6 +18,7 @@ from rl.environment import Transition
 from rl.q_network import Params, QNetwork
 from rl.rows import add_rows, rows
 from vqapc_jax import limits
+from vqapc_jax.devices import FULL_PRECISION
 from vqapc_jax.errors import InputError
 from vqapc_jax.settings import Config, setting, traced
 
@@ -69,7 +70,8 @@ class DQN(NamedTuple):
         )
 
     def _q_values(self, head: Array, embedded: Array) -> Array:
-        return jnp.where(jnp.arange(len(head)) < self.actions, jnp.inner(embedded, head), -jnp.inf)
+        values = jnp.inner(embedded, head, precision=FULL_PRECISION)
+        return jnp.where(jnp.arange(len(head)) < self.actions, values, -jnp.inf)
 
     def _state_values(self, params: Params) -> Array:
         embedded = self.network.embed(params.trunk, self.observations)

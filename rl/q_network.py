@@ -9,6 +9,7 @@ from flax import nnx
 from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Float, Key
 
+from vqapc_jax.devices import FULL_PRECISION
 from vqapc_jax.layers import Linear
 
 
@@ -29,7 +30,11 @@ class WideTrunk(nnx.Module):
 
     def __init__(self, features: int, *, rngs: nnx.Rngs) -> None:
         self.layer = nnx.Linear(
-            features, max(32, features + 16), kernel_init=nnx.initializers.orthogonal(), rngs=rngs
+            features,
+            max(32, features + 16),
+            kernel_init=nnx.initializers.orthogonal(),
+            precision=FULL_PRECISION,
+            rngs=rngs,
         )
 
     def __call__(self, x: Float[Array, "states features"]) -> Float[Array, "states width"]:

@@ -1,8 +1,9 @@
 """Reading and adding to rows of a table, cheaply and repeatably."""
 
 import jax
-import jax.numpy as jnp
 from jaxtyping import Array
+
+from vqapc_jax.devices import full_matmul
 
 
 def rows(table: Array, indices: Array) -> Array:
@@ -16,4 +17,4 @@ def add_rows(table: Array, indices: Array, values: Array) -> Array:
         return table.at[indices].add(values, mode="promise_in_bounds", wrap_negative_indices=False)
     # A GPU's scatter adds repeated indices in any order, and training magnifies the difference.
     chosen = jax.nn.one_hot(indices, len(table), axis=0)
-    return table + jnp.matmul(chosen, values, precision="highest")
+    return table + full_matmul(chosen, values)

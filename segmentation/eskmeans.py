@@ -18,6 +18,7 @@ from segmentation.kmeans import nearest, seed_means, update_means
 from segmentation.speech import find_speech
 from segmentation.syllables import syllable_edges
 from segmentation.units import Utterance
+from vqapc_jax.devices import full_matmul
 from vqapc_jax.encoding import Encoded
 from vqapc_jax.mfcc import mfcc
 from vqapc_jax.settings import Config, setting
@@ -120,7 +121,7 @@ def _fit(
         cuts = best_cuts(lengths * distances + barred)
         (points, weights), clusters = chosen(cuts), clusters[last, cuts - 1]
         means = update_means(points, weights, clusters, means)
-        new_cost = weights @ ((points - means[clusters]) ** 2).sum(-1)
+        new_cost = full_matmul(weights, ((points - means[clusters]) ** 2).sum(-1))
         return done + 1, new_cost != cost, new_cost, means, cuts, clusters
 
     cut_key, mean_key = jax.random.split(key)

@@ -4,12 +4,14 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, Key
 
+from vqapc_jax.devices import full_matmul
+
 
 def nearest(
     points: Float[Array, "*points size"], means: Float[Array, "clusters size"]
 ) -> tuple[Int[Array, "*points"], Float[Array, "*points"]]:
     """Each point's nearest mean, and its squared distance from it."""
-    partial = (means**2).sum(-1) - 2 * jnp.matmul(points, means.T, precision="highest")
+    partial = (means**2).sum(-1) - 2 * full_matmul(points, means.T)
     return partial.argmin(-1), jnp.maximum(partial.min(-1) + (points**2).sum(-1), 0.0)
 
 
@@ -23,7 +25,7 @@ def update_means(
     # A product rather than a scatter, whose order of summing varies on accelerators.
     members = jax.nn.one_hot(clusters, len(means)).T * weights
     totals = members.sum(axis=1, keepdims=True)
-    sums = jnp.matmul(members, points, precision="highest")
+    sums = full_matmul(members, points)
     return jnp.where(totals > 0, sums / jnp.where(totals > 0, totals, 1.0), means)
 
 

@@ -7,12 +7,12 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from segmentation.speech import find_speech
+from segmentation.piece_checks import check_states, speech_of
 from segmentation.unit_dp import Units, segment_units
+from vqapc_jax.devices import full_matmul
 from vqapc_jax.encoding import Encoded
 from vqapc_jax.errors import InputError
 from vqapc_jax.intervals import Interval
@@ -97,7 +97,7 @@ def _scorer(model: VQAPC, encoded: Sequence[Encoded], frame_cost: str) -> _Score
 def _split_batch(
     hidden: Array, lengths: Array, scorer: _Scorer, penalty: Array, config: UnitConfig
 ) -> Units:
-    costs = jnp.matmul(hidden, scorer.kernel, precision="highest") + scorer.bias
+    costs = full_matmul(hidden, scorer.kernel) + scorer.bias
     limits = {"min_frames": config.min_unit_frames, "max_frames": config.max_unit_frames}
     return segment_units(costs, lengths, penalty, **limits)
 
@@ -149,10 +149,12 @@ def find_units(
     `speech` is `find_speech` of each piece, for a caller that has it already.
     """
     config.check_fits(model.config)
+    check_states(pieces := [each.piece for each in encoded], [each.hidden for each in encoded])
     places, stretches = [], []
     if not config.drop_pauses:
         speech = [np.array([[0, len(each.hidden)]]) for each in encoded]
-    speech = speech or [find_speech(each.piece) for each in encoded]
+    else:
+        speech = speech_of(pieces, speech)
     for (piece, hidden, _), spans in zip(encoded, speech, strict=True):
         for start, end in spans:
             if end - start >= config.min_unit_frames:

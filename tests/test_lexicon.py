@@ -16,6 +16,7 @@ from segmentation.lexicon.similarity import warped_similarity
 from segmentation.lexicon.sound import gather_sound
 from segmentation.metrics import score_words
 from segmentation.wrd import read_wrd
+from vqapc_jax.errors import InputError
 from vqapc_jax.features import FeatureConfig, Piece
 from vqapc_jax.intervals import Interval, by_recording
 from vqapc_jax.timebase import boundary_seconds
@@ -219,3 +220,34 @@ def test_find_words_takes_any_rate_and_refuses_other_arrays():
     for bad in ((samples[:, None], 44100), (samples.astype(np.int16), 44100), (samples, 44)):
         with pytest.raises(InputError, match="sample"):
             find_words(*bad)
+
+
+@pytest.mark.parametrize(
+    "name, given, cause",
+    [
+        ("states", [], "each of the 1 pieces"),
+        ("states", [np.zeros((50, 8))], r"\(100, size\)"),
+        ("states", [np.zeros((8, 100))], r"\(100, size\)"),
+        ("states", [np.zeros((1, 100, 8))], r"\(100, size\)"),
+        ("states", [np.zeros((100, 8), int)], "finite floats"),
+        ("states", [np.full((100, 8), np.nan)], "finite floats"),
+        ("speech", [], "each of the 1 pieces"),
+        ("speech", [np.array([[0.1, 0.6]])], "not seconds"),
+        ("speech", [np.ones(100, bool)], "rows of a first frame"),
+        ("speech", [np.array([[1600, 9600]])], "frames 0 to 100"),
+        ("speech", [np.array([[-5, 20]])], "frames 0 to 100"),
+        ("speech", [np.array([[10, 50], [40, 60]])], "do not overlap"),
+        ("speech", [np.array([[10, 10]])], "in order"),
+    ],
+)
+def test_states_or_speech_of_another_shape_or_unit_are_refused(name, given, cause):
+    pieces = [Piece("a", 0, np.zeros((100, 80), np.float32), np.zeros(100, np.float32))]
+    with pytest.raises(InputError, match=f"^{name}.*{cause}"):
+        find_lexicon(pieces, QUICK, KEY, **{name: given})
+
+
+def test_given_speech_is_used_in_place_of_the_detectors():
+    pieces = [Piece("a", 0, np.ones((100, 80), np.float32), np.zeros(100, np.float32))] * 2
+    config = LexiconConfig(embedding_rounds=0, widen_words=False)
+    (word,) = find_lexicon(pieces, config, KEY, speech=[[(10, 50)], []]).words
+    assert word[1:3] == (boundary_seconds(10), boundary_seconds(50))

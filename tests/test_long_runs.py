@@ -333,11 +333,11 @@ def test_launch_scripts_hand_awkward_arguments_to_each_host(tmp_path, script):
     slurm = {"SLURM_JOB_NODELIST": "any", "SLURM_JOB_ID": "7", "SLURM_JOB_NUM_NODES": "2"}
     arguments = ["train", '--audio=it\'s $(exit 1) a "b"']
     place = ["name", "zone"] * (script == "cloud_tpu.sh")
-    printed = subprocess.check_output(
-        ["bash", ROOT / "launch" / script, *place, *arguments],
-        env={"PATH": f"{tmp_path}:{os.defpath}", "HOME": str(tmp_path)} | slurm,
-        text=True,
-    )
+    command = ["bash", ROOT / "launch" / script, *place, *arguments]
+    env = {"PATH": f"{tmp_path}:{os.defpath}", "HOME": str(tmp_path)} | slurm
+    refused = subprocess.run([*command, "--overwrite"], env=env, capture_output=True)
+    assert (refused.returncode, refused.stdout) == (1, b"")
+    printed = subprocess.check_output(command, env=env, text=True)
     arguments.append("--restartable")
     job = [*arguments, "--coordinator=first:20007", "--num_processes=2"]
     expected = [*job, "--process_id=0", *job, "--process_id=1"]

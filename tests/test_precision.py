@@ -11,6 +11,7 @@ from flax import nnx
 from test_model import normal, tiny
 from test_training import MODEL, TRAINING, utterances
 
+from segmentation.lexicon import similarity
 from segmentation.multimodal import ctc, decoding, em, resnet
 from segmentation.multimodal.batches import Pair, make_batches
 from segmentation.multimodal.config import GroundingConfig
@@ -66,6 +67,12 @@ def test_grounding_is_float32():
     assert lowered(em._visit, model, training.optimizer, sums, batch, [0.1, 0.1]) == {FULL}
     assert lowered(decoding._decode, model, batch) == {FULL}
     assert lowered(lambda x: MLPKernel(x, 2, rngs=nnx.Rngs(0))(x), normal(6, 4)) == {FULL}
+
+
+def test_the_distances_between_words_are_float32():
+    pictures = normal(3, 28, 40)
+    assert lowered(similarity.plain_embedding, pictures) == {FULL}
+    assert lowered(similarity.warped_similarity, pictures[0], pictures) == {FULL}
 
 
 def test_the_image_network_is_float32():

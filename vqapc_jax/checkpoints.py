@@ -16,6 +16,7 @@ from flax import nnx
 
 from vqapc_jax.errors import InputError
 from vqapc_jax.features import FeatureConfig
+from vqapc_jax.files import local_path
 from vqapc_jax.model import VQAPC, ModelConfig, with_params
 from vqapc_jax.presets import PRESETS, Recipe
 from vqapc_jax.torch_weights import FEATURES, read_torch_file
@@ -61,7 +62,7 @@ def save_checkpoint(run: str | Path, checkpoint: Checkpoint, keep: int = 2) -> N
 
     Of several processes, only the one whose `jax.process_index()` is 0 may call this.
     """
-    run = Path(run)
+    run = local_path(run)
     # On any other, Orbax would commit a checkpoint without its arrays.
     if process := ocp.multihost.process_index():
         raise InputError(f"only process 0 can save a checkpoint, and this is process {process}")

@@ -1,5 +1,6 @@
 """Spreading work over devices and cores. `pmap` is used here and nowhere else."""
 
+import functools
 import os
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -14,6 +15,7 @@ AXIS = "devices"
 
 # Unless a product asks for this, a GPU rounds float32 factors to TF32, and a TPU to bfloat16.
 FULL_PRECISION = "highest"
+full_matmul = functools.partial(jax.numpy.matmul, precision=FULL_PRECISION)
 
 # Measured on an H100: ten is little faster than four, and compiles much more slowly.
 _ACCELERATOR_UNROLL = 4

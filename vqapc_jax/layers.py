@@ -1,11 +1,10 @@
 """Parameters initialised as PyTorch does, which both published models rely on."""
 
 import jax
-import jax.numpy as jnp
 from flax import nnx
 from jaxtyping import Array
 
-from vqapc_jax.devices import FULL_PRECISION
+from vqapc_jax.devices import full_matmul
 
 
 def uniform_parameter(rngs: nnx.Rngs, shape: tuple[int, ...], fan_in: int) -> nnx.Param[Array]:
@@ -22,4 +21,4 @@ class Linear(nnx.Module):
         self.bias = uniform_parameter(rngs, (outputs,), inputs)
 
     def __call__(self, inputs: Array) -> Array:
-        return jnp.matmul(inputs, self.kernel[...], precision=FULL_PRECISION) + self.bias[...]
+        return full_matmul(inputs, self.kernel[...]) + self.bias[...]

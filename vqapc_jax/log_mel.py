@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from vqapc_jax.devices import usable_cores
+from vqapc_jax.devices import full_matmul, usable_cores
 from vqapc_jax.errors import InputError
 from vqapc_jax.timebase import SAMPLE_RATE, SHIFT_SAMPLES, WINDOW_SAMPLES, count_frames
 
@@ -92,5 +92,5 @@ def _log_mel(samples: Array) -> Array:
     spectrum = jnp.fft.rfft(frames, _FFT_SIZE)
     power = spectrum.real**2 + spectrum.imag**2
     # Accelerators would otherwise round the product to 10 bits or fewer.
-    energies = jnp.matmul(power, _mel_weights().astype(np.float32), precision="highest")
+    energies = full_matmul(power, _mel_weights().astype(np.float32))
     return jnp.log(jnp.maximum(energies, np.finfo(np.float32).eps))

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from flax import nnx
 from jaxtyping import Array, Float, Int
 
-from vqapc_jax.devices import FULL_PRECISION
+from vqapc_jax.devices import full_matmul
 from vqapc_jax.layers import Linear, uniform_parameter
 
 
@@ -50,4 +50,4 @@ class Quantiser(nnx.Module):
         if gumbel is None:
             return jnp.take(vectors, best_code(logits), axis=0), logits
         chosen = straight_through((logits + gumbel) / self.temperature)
-        return jnp.matmul(chosen, vectors, precision=FULL_PRECISION), logits
+        return full_matmul(chosen, vectors), logits

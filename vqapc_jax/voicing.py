@@ -4,6 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from vqapc_jax.devices import full_matmul
 from vqapc_jax.log_mel import windows
 from vqapc_jax.timebase import SAMPLE_RATE
 
@@ -37,5 +38,5 @@ def voicing(samples: Float[Array | np.ndarray, " samples"]) -> Float[Array, " fr
         "f4"
     )
     magnitude = abs(jnp.fft.rfft(frames, _FFT_SIZE)[:, band])
-    peak = jnp.matmul(magnitude, weights, precision="highest").max(axis=1)
+    peak = full_matmul(magnitude, weights).max(axis=1)
     return peak / (magnitude.sum(axis=1) + 1e-9)

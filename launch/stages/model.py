@@ -36,7 +36,7 @@ _USAGE_SAMPLE_S = 3600
 class CheckpointFlags(Config):
     checkpoint: Path | None = setting(
         None,
-        "The --out folder of a run that trained a model, or a file of the original PyTorch code. "
+        "The --out folder of a run that trained a model, or a PyTorch file (also s3prl's). "
         "Unset, a model is trained on the audio.",
     )
 

@@ -12,6 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
+from vqapc_jax.devices import FULL_PRECISION, full_matmul
 from vqapc_jax.log_mel import windows
 from vqapc_jax.timebase import WINDOW_SAMPLES
 
@@ -34,7 +35,7 @@ def spectrogram(
     """Whisper's own log-Mel features, one frame for every 160 samples."""
     frames = windows(jnp.pad(samples, WINDOW_SAMPLES // 2, mode="reflect"))[:-1]
     power = abs(jnp.fft.rfft(frames * np.hanning(WINDOW_SAMPLES + 1)[:-1].astype("float32"))) ** 2
-    levels = jnp.log10(jnp.maximum(power @ filters.T, 1e-10))
+    levels = jnp.log10(jnp.maximum(full_matmul(power, filters.T), 1e-10))
     return (jnp.maximum(levels, levels.max() - 8) + 4) / 4
 
 
@@ -51,7 +52,9 @@ def for_speed(weights: Weights) -> Weights:
 
 def _linear(weights: Weights, x: Array) -> Array:
     kernel = weights["weight"]
-    product = jnp.inner(x.astype(kernel.dtype), kernel, preferred_element_type=jnp.float32)
+    product = jnp.inner(
+        x.astype(kernel.dtype), kernel, precision=FULL_PRECISION, preferred_element_type=jnp.float32
+    )
     return product + weights.get("bias", 0.0)
 
 
@@ -70,8 +73,10 @@ def _remember(weights: Weights, x: Array) -> Memory:
 
 
 def _attend(weights: Weights, x: Array, memory: Memory, visible: Array | bool = True) -> Array:
-    scores = _heads(weights["q_proj"], x) @ memory.keys.swapaxes(1, 2) * _HEAD_SIZE**-0.5
-    mixed = jax.nn.softmax(jnp.where(visible, scores, -1e30)) @ memory.values
+    scores = (
+        full_matmul(_heads(weights["q_proj"], x), memory.keys.swapaxes(1, 2)) * _HEAD_SIZE**-0.5
+    )
+    mixed = full_matmul(jax.nn.softmax(jnp.where(visible, scores, -1e30)), memory.values)
     return _linear(weights["out_proj"], mixed.swapaxes(0, 1).reshape(x.shape))
 
 
@@ -84,7 +89,7 @@ def _convolve(weights: Weights, x: Array, stride: int) -> Array:
     padded = jnp.pad(x, ((1, 1), (0, 0)))
     patches = jnp.stack([padded[tap : tap + len(x) : stride] for tap in range(3)], axis=-1)
     kernel = weights["weight"].reshape(len(weights["weight"]), -1)
-    mixed = patches.reshape(len(patches), -1) @ kernel.T + weights["bias"]
+    mixed = full_matmul(patches.reshape(len(patches), -1), kernel.T) + weights["bias"]
     return jax.nn.gelu(mixed, approximate=False)
 
 
@@ -130,4 +135,4 @@ def next_token(
     weights: Weights, states: Float[Array, "nodes width"]
 ) -> Float[Array, "nodes vocabulary"]:
     """Log-probabilities of the token that follows each state."""
-    return jax.nn.log_softmax(states @ weights["decoder"]["embed_tokens"]["weight"].T)
+    return jax.nn.log_softmax(full_matmul(states, weights["decoder"]["embed_tokens"]["weight"].T))

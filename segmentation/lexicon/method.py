@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Key
+from numpy.typing import ArrayLike
 
 from segmentation.lexicon import detector, isolated, views
 from segmentation.lexicon.chunks import in_chunks, thin
@@ -17,6 +18,7 @@ from segmentation.lexicon.embedding import train_encoder
 from segmentation.lexicon.recurrence import RecurringWords
 from segmentation.lexicon.similarity import plain_embedding
 from segmentation.lexicon.sound import Sound, Spans, gather_sound, join
+from segmentation.piece_checks import check_states
 from vqapc_jax.features import Piece
 from vqapc_jax.intervals import Interval
 from vqapc_jax.settings import Config, setting
@@ -105,14 +107,23 @@ def find_lexicon(
     key: Key[Array, ""],
     *,
     states: Sequence[np.ndarray] | None = None,
-    speech: Sequence[Spans] | None = None,
+    speech: Sequence[ArrayLike] | None = None,
     on_round: Callable[[], object] = lambda: None,
 ) -> Lexicon:
     """Find the words in `pieces`, which are in order within each recording, and cluster them.
 
-    `states` are a model's hidden states for each piece. They help with a large vocabulary.
-    `speech` is `find_speech` of each piece, for a caller that has it already.
+    Args:
+        pieces: Of one or more recordings.
+        config: The method's settings.
+        key: For the detector and the embedding.
+        states: A model's states for each piece, with a row for each of its 10 ms frames. They help
+            with a large vocabulary.
+        speech: For each piece, the first frame and the end of each stretch of speech, in order and
+            counted from the start of the piece. Unset, `find_speech` gives them.
+        on_round: Called after each round of the embedding's training.
     """
+    if states is not None:
+        check_states(pieces, states)
     if not pieces or not len((sound := gather_sound(pieces, speech)).stretches):
         return Lexicon([], np.zeros((0, 0), np.float32), {})
     cut_key, embedding_key = jax.random.split(key)

@@ -18,6 +18,7 @@ from segmentation.lexicon.lattice import Lattice
 from segmentation.lexicon.similarity import plain_embedding
 from segmentation.lexicon.sound import Sound, Spans, smooth
 from segmentation.lexicon.views import even_view
+from vqapc_jax.devices import full_matmul
 from vqapc_jax.timebase import to_frames
 
 # Spans are compared with this many others at most, so time is linear in the audio.
@@ -40,7 +41,7 @@ def _closeness(
     spectrum: Array, pool: Array, vectors: Array, spans: Array, neighbours: int
 ) -> Array:
     apart = (spans.min(axis=1)[:, None] >= pool[:, 1]) | (spans.max(axis=1)[:, None] <= pool[:, 0])
-    similarity = jnp.where(apart, _embed(spectrum, spans) @ vectors.T, 0.0)
+    similarity = jnp.where(apart, full_matmul(_embed(spectrum, spans), vectors.T), 0.0)
     return jax.lax.top_k(similarity, neighbours)[0].mean(axis=1)
 
 

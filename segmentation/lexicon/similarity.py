@@ -7,6 +7,7 @@ from jaxtyping import Array, Float
 from scipy import fft
 
 from segmentation.lexicon.sound import smooth
+from vqapc_jax.devices import FULL_PRECISION, full_matmul
 
 _CEPSTRA = 12
 
@@ -18,7 +19,7 @@ def unit_length(vectors: Array) -> Array:
 def cepstra(levels: Float[Array, "*rows bands"]) -> Float[Array, "*rows cepstra"]:
     """The broad shape of the spectrum. Finer terms are smaller, so they are weighted up."""
     basis = fft.dct(np.eye(levels.shape[-1]), norm="ortho")[:, :_CEPSTRA]
-    return levels @ (basis * np.arange(1, _CEPSTRA + 1) ** 0.3)
+    return full_matmul(levels, basis * np.arange(1, _CEPSTRA + 1) ** 0.3)
 
 
 def step_vectors(pictures: Float[Array, "words steps bands"]) -> Float[Array, "words steps size"]:
@@ -30,7 +31,10 @@ def step_vectors(pictures: Float[Array, "words steps bands"]) -> Float[Array, "w
 def plain_embedding(pictures: Float[Array, "words steps bands"]) -> Float[Array, "words size"]:
     """Unit vectors to compare by dot product. A blur forgives small differences of rhythm."""
     blurred = jnp.einsum(
-        "st,ntc->nsc", smooth(np.eye(pictures.shape[1]), 1.2), step_vectors(pictures)
+        "st,ntc->nsc",
+        smooth(np.eye(pictures.shape[1]), 1.2),
+        step_vectors(pictures),
+        precision=FULL_PRECISION,
     )
     return unit_length(blurred.reshape(len(pictures), -1))
 
@@ -39,7 +43,7 @@ def warped_similarity(
     word: Float[Array, "steps size"], others: Float[Array, "others steps size"]
 ) -> Float[Array, " others"]:
     """The mean similarity along the best dynamic time warp, where diagonal moves count twice."""
-    similarity = jnp.einsum("ic,njc->ijn", word, others)
+    similarity = jnp.einsum("ic,njc->ijn", word, others, precision=FULL_PRECISION)
 
     def next_row(above: Array, row: Array) -> tuple[Array, None]:
         entered = (above + row).at[1:].max(above[:-1] + 2 * row[1:])

@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
+from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from segmentation.speech import find_speech, find_vowels
+from segmentation.piece_checks import speech_of
+from segmentation.speech import find_vowels
 from vqapc_jax.features import Piece, level_db
 from vqapc_jax.intervals import Interval
 from vqapc_jax.timebase import boundary_seconds
@@ -62,7 +64,7 @@ def join(spans: Sequence[Spans]) -> Spans:
     return np.concatenate([np.zeros((0, 2), int), *spans])
 
 
-def gather_sound(pieces: Sequence[Piece], speech: Sequence[Spans] | None = None) -> Sound:
+def gather_sound(pieces: Sequence[Piece], speech: Sequence[ArrayLike] | None = None) -> Sound:
     offsets = np.cumsum([0, *(len(piece.log_mel) for piece in pieces)])
 
     def measure(piece: Piece) -> tuple[np.ndarray, ...]:
@@ -74,7 +76,7 @@ def gather_sound(pieces: Sequence[Piece], speech: Sequence[Spans] | None = None)
             np.where(find_vowels(piece)[1], _VOWEL_VOICING, piece.voicing),
         )
 
-    speech = speech or [find_speech(piece) for piece in pieces]
-    stretches = join([spans + offset for spans, offset in zip(speech, offsets[:-1], strict=True)])
+    found = speech_of(pieces, speech)
+    stretches = join([spans + offset for spans, offset in zip(found, offsets[:-1], strict=True)])
     measures = map(np.concatenate, zip(*map(measure, pieces), strict=True))
     return Sound(pieces, offsets, stretches, *measures)

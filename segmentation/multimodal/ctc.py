@@ -14,7 +14,7 @@ from jaxtyping import Array, Float, Int, Key
 
 from segmentation.multimodal.segments import MFCCS, Spans
 from segmentation.term_discovery import edit_distances
-from vqapc_jax.devices import FULL_PRECISION
+from vqapc_jax.devices import FULL_PRECISION, full_matmul
 from vqapc_jax.settings import Config, setting
 
 # Frames are taken in pairs, which halves the recursion and still leaves each phone a step.
@@ -45,7 +45,7 @@ class LSTM(nnx.Module):
         kernel = self.recurrent.kernel[...]
 
         def _step(state: tuple[Array, Array], projected: Array) -> tuple[tuple, Array]:
-            recurrent = jnp.matmul(state[0], kernel, precision=FULL_PRECISION)
+            recurrent = full_matmul(state[0], kernel)
             let_in, keep, new, let_out = jnp.split(projected + recurrent, 4, axis=-1)
             cell = jax.nn.sigmoid(keep) * state[1] + jax.nn.sigmoid(let_in) * jnp.tanh(new)
             hidden = jax.nn.sigmoid(let_out) * jnp.tanh(cell)

@@ -10,7 +10,7 @@ from flax import nnx
 from jaxtyping import Array, Float, Key
 
 from segmentation.kmeans import nearest, seed_means, update_means
-from vqapc_jax.devices import FULL_PRECISION
+from vqapc_jax.devices import FULL_PRECISION, full_matmul
 
 _KMEANS_ROUNDS = 25
 _HIDDEN = 256
@@ -45,7 +45,7 @@ class GaussianKernel(nnx.Module):
 
     def __call__(self, features: Float[Array, "rows size"]) -> Float[Array, "rows classes"]:
         means = self.means[...]
-        products = jnp.matmul(self.standardiser(features), means.T, precision=FULL_PRECISION)
+        products = full_matmul(self.standardiser(features), means.T)
         return (products - (means**2).sum(axis=1) / 2) / self.variance[...]
 
 
