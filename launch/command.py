@@ -84,6 +84,7 @@ class Command(NamedTuple):
                 # On JAX 0.12, collectives between processes with several CPU devices can hang.
                 if owns_process and not job.several:
                     runtime.keep_compiled_programs(common.cache)
+                    runtime.place_numba_cache(common.cache)
                     runtime.use_both_halves_of_a_batch()
                 hosts.join(job)
                 with _first_host_prints():

@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import sys
+import sysconfig
 import warnings
 from pathlib import Path
 from typing import Any
@@ -37,6 +39,14 @@ def keep_compiled_programs(cache: Path) -> None:
     jax.config.update("jax_compilation_cache_dir", str(folder))
     jax.config.update("jax_compilation_cache_max_size", _COMPILED_BYTES)
     jax.config.update("jax_persistent_cache_min_compile_time_secs", _WORTH_KEEPING_S)
+
+
+def place_numba_cache(cache: Path) -> None:
+    """librosa does not import unless Numba can write beside it, in the home folder, or here."""
+    if not os.access(sysconfig.get_path("purelib"), os.W_OK):
+        os.environ.setdefault("NUMBA_CACHE_DIR", str(cache / "numba"))
+        if numba := sys.modules.get("numba"):
+            numba.core.config.reload_config()
 
 
 def use_both_halves_of_a_batch() -> None:

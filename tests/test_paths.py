@@ -1,8 +1,11 @@
 """Paths may be text, may not be URLs, and may not be writable."""
 
 import errno
+import os
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -75,3 +78,25 @@ def test_a_read_only_home_names_the_flag_that_helps(monkeypatch, capsys, command
     monkeypatch.setattr(Path, "mkdir", mkdir)
     assert vqapc(*command.split(), audio="words.flac") == 1
     assert "Read-only file system; give --cache_dir" in capsys.readouterr().err
+
+
+def test_a_read_only_installation_and_home_do_not_stop_numba():
+    script = """
+import os, pathlib, tempfile
+
+def unless_in_the_cache(dir=None, original=tempfile.TemporaryFile, **options):
+    if "kept" not in pathlib.Path(dir).parts:
+        raise PermissionError
+    return original(dir=dir, **options)
+
+# This is how Numba finds out whether it can write.
+tempfile.TemporaryFile, os.access = unless_in_the_cache, lambda *_: False
+import segmentation.adaptor_grammar
+from launch.runtime import place_numba_cache
+place_numba_cache(pathlib.Path("kept"))
+import numba
+numba.njit(cache=True)(place_numba_cache)
+"""
+    subprocess.run(
+        [sys.executable, "-c", script], check=True, env=os.environ | {"PYTHONPATH": str(ROOT)}
+    )

@@ -1,5 +1,6 @@
 """One chain's sweeps over the corpus: the compiled entry point."""
 
+import contextlib
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
@@ -44,7 +45,7 @@ def _sweep(chain: Chain, rng: Generator, fitted: int, collocations: bool, adapt:
 
 def _entry_point(sources: str) -> Callable[..., None]:
     # Numba's cache watches only this file, but its key includes what the function closes over.
-    @numba.njit(nogil=True, cache=True)
+    @numba.njit(nogil=True)
     def advance(
         chain: Chain, rng: Generator, fitted: int, collocations: bool, adapt: bool, sweeps: int
     ) -> None:
@@ -58,6 +59,9 @@ def _entry_point(sources: str) -> Callable[..., None]:
         for line in range(fitted, len(chain.offsets) - 1):
             propose(chain, rng, chain.offsets[line], chain.offsets[line + 1], collocations)
 
+    # With a read-only installation and home there is nowhere to keep it.
+    with contextlib.suppress(RuntimeError):
+        advance.enable_caching()
     return advance
 
 
