@@ -18,6 +18,7 @@ from segmentation.multimodal.model_file import load_model, save_model
 from segmentation.wrd import read_wrd, write_wrd
 from vqapc_jax.checkpoints import load_checkpoint, save_checkpoint
 from vqapc_jax.errors import InputError
+from vqapc_jax.pretrained import model_files
 
 ROOT = Path(__file__).parents[1]
 
@@ -100,3 +101,12 @@ numba.njit(cache=True)(place_numba_cache)
     subprocess.run(
         [sys.executable, "-c", script], check=True, env=os.environ | {"PYTHONPATH": str(ROOT)}
     )
+
+
+def test_a_read_only_model_cache_names_the_variable_that_helps(monkeypatch):
+    def download(*_, **__):
+        raise OSError(errno.EROFS, "Read-only file system", "home")
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    with pytest.raises(InputError, match=r"Read-only file system.*set HF_HOME"):
+        model_files("nobody/nothing", ["model.safetensors"])

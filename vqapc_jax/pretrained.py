@@ -1,9 +1,12 @@
 """The files of pretrained models: from a folder, the Hugging Face cache, or else the hub."""
 
+import errno
 from collections.abc import Sequence
 from pathlib import Path
 
 import huggingface_hub
+
+from vqapc_jax.errors import InputError
 
 # Pinned, so that a publisher's update cannot change a default's results.
 REVISIONS = {
@@ -32,7 +35,12 @@ def model_files(model: str | Path, names: Sequence[str]) -> list[Path]:
         # `hf_hub_download` can contact the hub even for a commit that it has.
         path = huggingface_hub.try_to_load_from_cache(repository, name, revision=revision)
         if not isinstance(path, str):
-            path = huggingface_hub.hf_hub_download(repository, name, revision=revision)
+            try:
+                path = huggingface_hub.hf_hub_download(repository, name, revision=revision)
+            except OSError as error:
+                if error.errno not in (errno.EACCES, errno.EROFS):
+                    raise
+                raise InputError(f"{error}; set HF_HOME to a folder that can be written") from error
         paths.append(Path(path))
         # A branch may move between two files. The cache names each folder after its commit.
         revision = paths[-1].parents[name.count("/")].name
