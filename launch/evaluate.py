@@ -24,6 +24,9 @@ class FoundFlags(Config):
     phones: Path | None = setting(
         None, "The true phones, in any form that --reference takes, for ZeroSpeech's measures."
     )
+    found_tier: str | None = setting(
+        None, "Their tier in TextGrids. Unset, `words` or the only one."
+    )
     phone_tier: str = setting("phones", "The tier of phones in TextGrids.")
     shared_only: bool = setting(
         False, "Score only the recordings that both the reference and the result name."
@@ -68,11 +71,11 @@ def main(flags: Flags) -> None:
     truth = flags.get(ReferenceFlags)
     path = required(truth.reference, "reference")
     found_path = required(options.found, "found")
-    result = read_alignment(found_path)
+    result = read_alignment(found_path, options.found_tier)
     alignment = read_alignment(path, truth.word_tier, _names(result))
     if found_path.is_dir() and _names(result) - _names(alignment):
         # Its files may be named by their paths, which only the reference shows.
-        result = read_alignment(found_path, None, _names(alignment))
+        result = read_alignment(found_path, options.found_tier, _names(alignment))
 
     named, shared = _names(alignment) | _names(result), _names(alignment) & _names(result)
     if options.shared_only and shared:

@@ -39,18 +39,20 @@ def files_under(folder: Path, outputs: Iterable[Path]) -> dict[str, Path]:
     return {path.relative_to(folder).as_posix(): path for path in sorted(found)}
 
 
-def read_ledger(folder: Path) -> dict[str, list[str]]:
-    """The hashes that each file may have. A run that was killed leaves the old and the new."""
-    path, hashes = folder / _NAME, defaultdict(list)
+def read_ledger(folder: Path) -> dict[str, list[str]] | None:
+    """The hashes that each file may have, or None without a ledger. A killed run leaves several."""
+    path, rows = folder / _NAME, []
     for line in path.read_bytes().splitlines() if path.exists() else []:
         # What a damaged line recorded is not known, and so is not replaced.
         with contextlib.suppress(json.JSONDecodeError, UnicodeError, LookupError, TypeError):
             row = json.loads(line)
             if row["version"] > FORMAT_VERSION:
                 raise InputError(f"{path}: format version {row['version']} needs a newer release")
-            for name in row["ours"]:
-                hashes[name].append(row["ours"][name])
-    return dict(hashes)
+            rows.append({**row["ours"]})
+    hashes = defaultdict(list)
+    for name, content in (entry for row in rows for entry in row.items()):
+        hashes[name].append(content)
+    return dict(hashes) if rows else None
 
 
 def check_unedited(path: Path, hashes: Collection[str]) -> str:

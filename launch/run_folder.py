@@ -28,6 +28,8 @@ _PACKAGES = ("vqapc-jax", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", 
 _IDENTITY = ("command", "settings", "inputs")
 # These say where things are stored, and cannot change a result.
 _NOT_IDENTITY = ("out", "overwrite", "cache_dir")
+# What the runs of a release before a setting did.
+_UNLISTED = {"found_tier": None}
 
 
 class Plan(NamedTuple):
@@ -119,12 +121,19 @@ def _difference(old: dict[str, Any], new: dict[str, Any], *, may_grow: bool) -> 
             return f"another --{flag}"
     for group, values in new["settings"].items():
         for name, value in values.items():
-            before = old["settings"].get(group, {}).get(name, value)
+            before = old["settings"].get(group, {}).get(name, _UNLISTED.get(name, value))
             if may_grow and name in ("steps", "epochs") and before and value and value > before:
                 continue
             if before != value and name not in (*_NOT_IDENTITY, *inputs):
                 return f"{name} was {before}"
     return None
+
+
+def _merged(old: Any, new: Any) -> Any:
+    """`new`, with any keys that a user has added to `old`."""
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return new
+    return old | {key: _merged(old.get(key), value) for key, value in new.items()}
 
 
 def _places(folder: Path, names: Sequence[str]) -> set[Path]:
@@ -145,7 +154,7 @@ def _make_room(common: CommonFlags, plan: Plan, record: dict[str, Any]) -> dict[
         listed = _places(folder, old["outputs"])
         difference = changed and f"a different run ({changed})"
         if not (changed or common.overwrite):
-            record.update(old | record | {"version": FORMAT_VERSION})  # Keeps what the user added.
+            record.update(_merged(old, record))
     except FileNotFoundError:
         pass
     except (ValueError, KeyError, TypeError, AttributeError):
@@ -159,7 +168,9 @@ def _make_room(common: CommonFlags, plan: Plan, record: dict[str, Any]) -> dict[
             )
     present, ledger = files_under(inside, earlier), read_ledger(folder)
     progress = {name for name in present if is_progress(name)}
-    ours = progress & files_under(inside, listed).keys() | ledger.keys()
+    ours = set(files_under(inside, listed))
+    # Without a ledger, the earlier run's files cannot be told from others in its output folders.
+    ours = ours if ledger is None else ours & progress | ledger.keys()
     in_the_way = {name: path for name, path in present.items() if name in ours or path in wanted}
     if common.overwrite:
         # Left where it is, it would be taken for the new run's.
@@ -172,7 +183,7 @@ def _make_room(common: CommonFlags, plan: Plan, record: dict[str, Any]) -> dict[
     if present and difference:
         raise InputError(f"{folder}: holds {difference}; choose another --out, or give --overwrite")
     results = (name for name in in_the_way if name not in progress)
-    return {name: check_unedited(folder / name, ledger.get(name, [])) for name in results}
+    return {name: check_unedited(folder / name, (ledger or {}).get(name, [])) for name in results}
 
 
 def _delete(folder: Path, paths: Iterable[Path], outputs: Iterable[Path]) -> None:

@@ -9,9 +9,11 @@ from vqapc_jax.intervals import Interval
 SILENCE = "SIL"
 
 # Kaldi adds a phone's place in its word, as in `SIL_S`.
-_BARE_PAUSE = re.compile(r"|(?:!?sil|sp|nsn|h#)(?:_[bies])?")
+_BARE_PAUSE = re.compile(
+    r"(?:!?sil[be]?|sp|pau|nsn|h#|#|_|!enter|!exit|sent-(?:start|end))(?:_[bies])?"
+)
 _BARE_UNKNOWN = re.compile(r"spn(?:_[bies])?")
-_BRACKETED = re.compile(r"<(.+)>|\[(.+)\]|\{(.+)\}|\++(.+?)\++")
+_BRACKETED = re.compile(r"(?:<(.+)>|\[(.+)\]|\{(.+)\}|\++(.+?)\++)(?:_[BIESbies])?")
 _NO_SPEECH = re.compile(
     r"sil(?:ence)?|sp|pau(?:se)?|p:?|eps|/?s|[be]_trans|no[-_ ]?speech"
     r"|(?:voc(?:alized)?[-_ ]?)?noise|nsn|nib|ns|br|lg|cg|ls"

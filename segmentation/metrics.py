@@ -10,7 +10,7 @@ import numpy as np
 from segmentation.labels import is_unknown, without_silence
 from vqapc_jax.errors import InputError
 from vqapc_jax.file_names import fold
-from vqapc_jax.intervals import Interval, by_recording, edge_error_s, spans
+from vqapc_jax.intervals import Interval, by_recording, edge_error_s, shared_s, spans
 from vqapc_jax.overlaps import OverlapIndex
 
 # 30 ms, and a little for rounding.
@@ -21,18 +21,18 @@ def f_score(hits: int, found: int, wanted: int) -> float:
     return 2 * hits / max(found + wanted, 1)
 
 
-def adjusted_rand(pairs: Sequence[tuple[Hashable, Hashable]]) -> float:
-    """Agreement of two labellings beyond chance, from -0.5 to 1. Without any items it is 0."""
+def adjusted_rand(pairs: Sequence[tuple[Hashable, Hashable]], trivial: float = 1.0) -> float:
+    """Agreement of two labellings beyond chance, from -0.5 to 1.
+
+    It is `trivial` where both leave every item alone, or put all together: the formula gives 0 / 0.
+    """
 
     def links(items: Iterable[Hashable]) -> float:
         return sum(count * (count - 1) / 2 for count in Counter(items).values())
 
-    if not pairs:
-        return 0.0
-    both, left, right = links(pairs), *(links(side) for side in zip(*pairs, strict=True))
-    # The formula gives 0 / 0 where all items stand alone, or all together, on both sides.
-    if both == left == right:
-        return 1.0
+    both, left, right = links(pairs), links(a for a, _ in pairs), links(b for _, b in pairs)
+    if left == right and left in (0, math.comb(len(pairs), 2)):
+        return trivial
     chance = left * right / math.comb(len(pairs), 2)
     return (both - chance) / ((left + right) / 2 - chance)
 
@@ -88,6 +88,13 @@ class Judged(NamedTuple):
     unjudged: int  # segments of unknown speech
 
 
+def in_unknown_speech(reference: OverlapIndex, segment: Interval) -> bool:
+    """Whether what it overlaps best is unknown speech, and they share half of the shorter one."""
+    if not (word := reference.closest(segment)) or not is_unknown(word.label):
+        return False
+    return 2 * shared_s(word, segment) >= min(each.end_s - each.start_s for each in (word, segment))
+
+
 def select_judged(reference: Sequence[Interval], found: Sequence[Interval]) -> Judged:
     """What every measure compares: no pauses and no unknown speech.
 
@@ -105,7 +112,7 @@ def select_judged(reference: Sequence[Interval], found: Sequence[Interval]) -> J
     if len(words) == len(speech):
         return Judged(words, segments, 0)
     index = OverlapIndex(speech)
-    kept = [s for s in segments if not ((word := index.closest(s)) and is_unknown(word.label))]
+    kept = [segment for segment in segments if not in_unknown_speech(index, segment)]
     return Judged(words, kept, len(segments) - len(kept))
 
 
@@ -151,6 +158,7 @@ def score_words(reference: Sequence[Interval], found: Sequence[Interval]) -> dic
         exact = (word for word in near if edge_error_s(word, segment) <= _TOLERANCE_S)
         for word in _match(segment, exact, tokens):
             tokens.setdefault(word, set()).add(segment.label)
+    pairs = [(word.label, cluster) for word, cluster in whole.items()]
     sizes = Counter(segment.label for segment in found)
     votes = Counter((word.label, cluster) for word in tokens for cluster in tokens[word])
     types = {word for (word, cluster), number in votes.items() if 2 * number > sizes[cluster]}
@@ -165,5 +173,5 @@ def score_words(reference: Sequence[Interval], found: Sequence[Interval]) -> dic
         "r_value": r_value(*boundaries),
         "token_f": f_score(len(tokens), len(found), len(reference)),
         "type_f": f_score(len(types), len(sizes), len({word.label for word in reference})),
-        "lexicon_ari": adjusted_rand([(word.label, cluster) for word, cluster in whole.items()]),
+        "lexicon_ari": adjusted_rand(pairs, trivial=float(len(whole) == len(reference))),
     }

@@ -16,14 +16,19 @@ from vqapc_jax.errors import InputError
 _BINARY = b"ooBinaryFile"
 # A text in quotes, a comment, or a word. Words that are no number or flag only explain.
 _TOKEN = re.compile(r'"(?:[^"]|"")*+"|!.*|\S+')
+_UTF16_STARTS = {
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    b"F\0": "utf-16-le",
+    b"\0F": "utf-16-be",
+}
 _CUT_SHORT = "is cut short"
 
 
 class TextValues:
     def __init__(self, content: bytes) -> None:
-        utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         try:
-            self._text = content.decode("utf-16" if utf16 else "utf-8-sig")
+            self._text = content.decode(_UTF16_STARTS.get(content[:2], "utf-8-sig"))
         except UnicodeDecodeError:
             self._text = content.decode("latin-1")  # As Praat does.
         tokens = (each for each in _TOKEN.finditer(self._text) if each[0][0] in '"<+-0123456789')

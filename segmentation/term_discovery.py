@@ -13,13 +13,13 @@ import numpy as np
 from jaxtyping import Int
 
 from segmentation.labels import SILENCE, is_pause, is_unknown
-from segmentation.metrics import f_score, select_judged
+from segmentation.metrics import select_judged
 from vqapc_jax.intervals import Interval, edge_error_s, shared_s
 from vqapc_jax.overlaps import OverlapIndex
 
 _ENOUGH_OF_A_PHONE_S = 0.03
-# These are silence as phones, and real words in some languages.
-_SILENT_PHONES = ("pau", "epi")
+# TIMIT's epenthetic silence. As a word, it is a common one in some languages.
+_SILENT_PHONE = "epi"
 
 
 class _Fragment(NamedTuple):
@@ -126,7 +126,7 @@ def score_terms(
     """
     words, found, _ = select_judged(words, found)
     phones = [
-        p._replace(label=SILENCE) if is_pause(p.label) or p.label in _SILENT_PHONES else p
+        p._replace(label=SILENCE) if is_pause(p.label) or p.label == _SILENT_PHONE else p
         for p in dict.fromkeys(phones)
         if p.end_s > p.start_s
     ]
@@ -168,5 +168,5 @@ def score_terms(
         "grouping_precision": _ratio(both, grouped),
         "grouping_recall": _ratio(both, alike),
         "grouping_f": _ratio(2 * both, grouped + alike),
-        "phone_type_f": f_score(len(right_types), len(types), len(true_types)),
+        "phone_type_f": _ratio(2 * len(right_types), len(types) + len(true_types)),
     }

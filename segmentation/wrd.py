@@ -9,6 +9,8 @@ from vqapc_jax.errors import InputError
 from vqapc_jax.files import read_lines, write_text
 from vqapc_jax.intervals import Interval, parse_interval
 
+# Sphinx numbers a word's pronunciations, as in `zero(2)`.
+_VARIANT = re.compile(r"(?<=.)\(\d+\)$")
 _TIMIT_RATE = 16_000
 _TIMIT_LINE = re.compile(r"\s*(\d+)\s+(\d+)\s+(\S+)\s*")
 # Audacity has written the decimal mark of the user's language.
@@ -36,7 +38,7 @@ def _ctm(line: str, _: str, place: str) -> Interval | None:
                 raise InputError(
                     f"{place}: times must be numbers, not {start!r} and {duration!r}"
                 ) from None
-            return _interval(recording, start, end, label, place)
+            return _interval(recording, start, end, _VARIANT.sub("", label), place)
     raise InputError(f"{place}: expected `recording channel start duration label`")
 
 
@@ -58,7 +60,7 @@ def _timit(line: str, recording: str, place: str) -> Interval | None:
 
 def _interval(recording: str, start: str, end: str, label: str, place: str) -> Interval:
     try:
-        return parse_interval(recording, start, end, label, place=place, may_be_empty=True)
+        return parse_interval(recording, start, end, label, place=place, aligned=True)
     except InputError:
         # A pause only shows that its recording is described, so its times may be careless.
         if is_pause(label):

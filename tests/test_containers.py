@@ -13,7 +13,7 @@ import soxr
 from scipy import signal
 from test_their_files import NOISE, SPEECH, save
 
-from vqapc_jax.audio import duration_s, read_audio
+from vqapc_jax.audio import duration_s, read_audio, read_clips
 from vqapc_jax.corpus import find_recordings
 from vqapc_jax.errors import InputError
 
@@ -164,6 +164,48 @@ def test_a_wav_whose_size_is_stale_is_refused_before_any_work():
 )
 def test_what_follows_a_wavs_sound_is_not_taken_for_more(tail):
     assert len(read_audio(with_size(2 * len(NOISE), tail))) == len(NOISE)
+
+
+@pytest.mark.parametrize("subtype", ["PCM_16", "PCM_24", "FLOAT"])
+def test_a_big_endian_wav_is_not_read_as_noise(subtype):
+    path = save("a.wav", NOISE, subtype=subtype, endian="BIG")
+    np.testing.assert_allclose(read_audio(path), NOISE, atol=1e-4)
+
+
+@pytest.mark.parametrize("bytes_per_s", [16_000, 64_000])
+def test_a_wrong_byte_rate_does_not_move_clips(bytes_per_s):
+    content = bytearray(save("a.wav", NOISE).read_bytes())
+    content[28:32] = bytes_per_s.to_bytes(4, "little")
+    Path("a.wav").write_bytes(content)
+    np.testing.assert_allclose(next(read_clips("a.wav", [(3, 4)])), NOISE[48_000:], atol=1e-4)
+
+
+def test_a_wav_may_begin_with_a_tag():
+    Path("b.wav").write_bytes(b"ID3\3\0\0\0\0\1\2" + bytes(130) + save("a.wav", NOISE).read_bytes())
+    np.testing.assert_allclose(next(read_clips("b.wav", [(3, 4)])), NOISE[48_000:], atol=1e-4)
+    halve(Path("b.wav"))
+    with pytest.raises(InputError, match="cut short"):
+        read_audio("b.wav")
+
+
+@pytest.mark.parametrize("name", ["a.opus", "a.webm"])
+def test_a_piece_of_a_longer_recording_starts_at_its_own_beginning(name):
+    samples = read_audio(record(name, "libopus", starts=[15]))
+    assert (duration_s(name), onset_s(samples)) == pytest.approx((SECONDS, 0), abs=0.03)
+
+
+def test_joined_mpeg_streams_have_no_silence_where_their_clock_jumps():
+    assert duration_s(record("a.ts", "aac", starts=[0, 3600])) == pytest.approx(
+        2 * SECONDS, abs=0.1
+    )
+
+
+def test_a_hole_in_a_flac_without_a_length_is_refused():
+    content = bytearray(save("a.flac", np.tile(NOISE, 3)).read_bytes())
+    content[22:26] = bytes(4)  # STREAMINFO's count of samples
+    Path("a.flac").write_bytes(content[: len(content) // 3] + content[len(content) // 2 :])
+    with pytest.raises(InputError, match="damaged"):
+        read_audio("a.flac")
 
 
 def test_an_mp3_may_end_in_a_large_tag_or_lack_a_header():

@@ -43,8 +43,8 @@ def test_each_segment_is_a_recording_timed_from_its_own_start():
 def test_the_segments_of_a_lossy_file_take_one_pass(monkeypatch):
     save("data/a.ogg", NOISE)
     recordings = listed("r a.ogg", "".join(f"u{i} r {3 - i / 10} 4\n" for i in range(30)))
-    opened, open_decoder = [], audio.open_decoder
-    monkeypatch.setattr(audio, "open_decoder", lambda p: opened.append(p) or open_decoder(p))
+    opened, open_track = [], audio.open_track
+    monkeypatch.setattr(audio, "open_track", lambda p: opened.append(p) or open_track(p))
     assert (len(sound(recordings)), len(opened)) == (30, 1)
 
 
@@ -52,6 +52,7 @@ def test_paths_start_from_the_working_folder_or_else_the_directory():
     assert listed("r a.flac")[0].duration_s == listed("r data/a.flac")[0].duration_s == 4
     save("a.flac", NOISE[:16_000])
     assert listed("r a.flac")[0].duration_s == 1
+    assert listed("r a.flac\ns b c.sph")[0].duration_s == 4
 
 
 @pytest.mark.parametrize(

@@ -124,7 +124,7 @@ def test_a_textgrid_is_read_as_praat_saved_it(command):
     )
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "latin-1", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1", "utf-16", "utf-16-le", "utf-16-be"])
 def test_a_textgrid_may_have_gaps_rounding_and_no_last_line_ending(encoding):
     rows = [(-0.2, 0.5, "é"), (1, 1, "lost"), (1, 9.0004, "kept"), (9.0004, 9, "")]
     Path("r.TextGrid").write_text(textgrid(rows).rstrip(), encoding)
@@ -176,6 +176,29 @@ def test_pronunciations_homophones_and_loose_edges_score_one_against_themselves(
             phones += intervals((len(phones) / 10, (len(phones) + 1) / 10, "between"))
         scores = score_terms(words, phones, words)
         assert [scores[key] for key in PHONE_MEASURES] == [1] * 5
+
+
+def test_a_few_lucky_words_are_no_perfect_lexicon():
+    reference = intervals((0, 1, "a"), (1, 2, "b"), (2, 3, "c"))
+    found = intervals((0, 1, "0"), (1, 2, "1"), (2, 3, "2"))
+    assert [score_words(reference, found[:n])["lexicon_ari"] for n in range(4)] == [0, 0, 0, 1]
+
+
+def test_segments_need_no_label_and_are_judged_if_they_barely_touch_unknown_speech():
+    reference, found = intervals((0, 1, "a"), (3, 4, "<unk>")), intervals((0, 1, ""), (2, 3.1, ""))
+    assert score_words(reference, found)["whole_word_precision"] == 0.5
+
+
+def test_a_ctm_may_start_early_and_number_pronunciations():
+    Path("a.ctm").write_text("r 1 -0.01 1.01 zero(2)\nr 1 1 1 [noise]_S\n")
+    assert without_silence(read_alignment("a.ctm")) == intervals((0, 1, "zero"))
+
+
+def test_the_found_words_have_a_tier_of_their_own():
+    Path("r.TextGrid").write_text(textgrid([(0, 1, "a")], ["ORT", "KAN"]))
+    flags = {"reference": "r.TextGrid", "found": "r.TextGrid", "word_tier": "ORT"}
+    assert vqapc("evaluate", **flags, found_tier="ORT") == 0
+    assert metrics(Path("run"))["token_f"] == 1
 
 
 def test_overlap_excuses_only_what_the_words_share():

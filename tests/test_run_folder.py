@@ -166,6 +166,13 @@ def test_without_a_ledger_nothing_is_known_to_be_the_runs(tmp_path, ledger, fini
     assert (tmp_path / "grids/deep/a").read_text() == "ours"
 
 
+def test_overwrite_leaves_nothing_of_a_run_that_was_copied_without_its_ledger(tmp_path, source):
+    fill(tmp_path / "out")
+    (tmp_path / "out/.ledger.json").unlink()
+    run(tmp_path / "out", source, overwrite=True)
+    assert not (tmp_path / "out/grids").exists()
+
+
 def test_a_result_that_is_edited_while_the_run_is_repeated_is_kept(tmp_path):
     fill(tmp_path)
     with pytest.raises(InputError, match=r"metrics\.json: has been changed"):
@@ -176,9 +183,9 @@ def test_a_result_that_is_edited_while_the_run_is_repeated_is_kept(tmp_path):
 def test_a_note_in_the_settings_outlives_a_repeat(tmp_path):
     fill(tmp_path)
     config = tmp_path / "config.json"
-    config.write_text(json.dumps(json.loads(config.read_text()) | {"note": "mine"}))
+    config.write_text(config.read_text().replace('"seed"', '"note": "mine", "seed"'))
     fill(tmp_path)
-    assert json.loads(config.read_text())["note"] == "mine"
+    assert json.loads(config.read_text())["settings"]["run"]["note"] == "mine"
 
 
 @pytest.mark.parametrize("order", [1, -1])

@@ -16,7 +16,8 @@ import soundfile
 import soxr
 from jaxtyping import Float32
 
-from vqapc_jax.audio_decoder import Block, open_decoder
+from vqapc_jax.audio_decoder import Block, Decoder
+from vqapc_jax.audio_track import open_track
 from vqapc_jax.errors import InputError
 from vqapc_jax.files import map_files
 from vqapc_jax.timebase import SAMPLE_RATE
@@ -46,16 +47,16 @@ def _mono(block: Block) -> Samples:
 
 def duration_s(path: str | Path) -> float:
     """The length of a file in seconds: what it states, or else what it decodes to."""
-    with open_decoder(path := Path(path)) as decoder:
-        if decoder.stated_s is not None:
-            return decoder.stated_s
+    with open_track(path := Path(path)) as track:
+        if track.stated_s is not None:
+            return track.stated_s
         status = path.stat()
     return _remembered_length_s(path, status.st_ino, status.st_size, status.st_mtime_ns)
 
 
 def _decoded_length_s(path: Path) -> float:
-    with open_decoder(path) as decoder:
-        return sum(block.shape[1] for _, block in decoder.blocks()) / decoder.rate
+    with open_track(path) as track:
+        return sum(block.shape[1] for _, block in Decoder(track).blocks()) / track.rate
 
 
 @functools.lru_cache(maxsize=1024)
@@ -76,13 +77,11 @@ class _Cursor:
         self._held = collections.deque([next(self._blocks)], _BLOCKS_HELD)
 
     def _decode(self, start_s: float) -> Generator[tuple[int, Samples], None, None]:
-        with open_decoder(self._path) as decoder:
-            self._rate, self._seekable, end = decoder.rate, decoder.seekable, 0
-            if (channel := self._channel) is not None and channel >= decoder.channels:
-                raise InputError(
-                    f"has only {decoder.channels} of the {channel + 1} channels needed"
-                )
-            for first, block in decoder.blocks(round(start_s * self._rate)):
+        with open_track(self._path) as track:
+            self._rate, self._seekable, end = track.rate, track.seekable, 0
+            if (channel := self._channel) is not None and channel >= track.channels:
+                raise InputError(f"has only {track.channels} of the {channel + 1} channels needed")
+            for first, block in Decoder(track).blocks(round(start_s * self._rate)):
                 yield first, _mono(block if channel is None else block[channel : channel + 1])
                 end = first + block.shape[1]
         yield end, np.zeros(0, np.float32)

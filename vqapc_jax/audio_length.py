@@ -23,15 +23,15 @@ _SIZE_FIELDS = {
     b".snd": (8, ">I", 0),
 }
 # Programs that write to a pipe cannot know the size, and give about the largest that there is.
-_PLACEHOLDERS = (range(0x7F000000, 0x80001000), range(0xFF000000, 2**32), range(2**62, 2**64))
+_PLACEHOLDERS = (range(0x7E000000, 0x80001000), range(0xFF000000, 2**32), range(2**62, 2**64))
 _TAG = re.compile(rb"\0?(?:ID3|TAG|APETAGEX)")
 _CHUNK = re.compile(rb"\0?(?!RIFF|FORM|caff)[\w ]{4}(.{4})", re.DOTALL)
 _LARGEST_OGG_PAGE = 27 + 255 + 255 * 255
 
 
-def check_length(held_s: float, stated_s: float, shortfall_s: float = _SHORTFALL_S) -> None:
+def check_length(held_s: float, stated_s: float, slack_s: float = 0.0) -> None:
     """Refuse a file that holds less or more sound than it states, beyond what codecs explain."""
-    if held_s < stated_s - shortfall_s:
+    if held_s < stated_s - max(slack_s, _SHORTFALL_S):
         raise InputError(
             f"is cut short or damaged: it states {stated_s:.2f} s, and holds {held_s:.2f} s"
         )
@@ -42,20 +42,39 @@ def check_length(held_s: float, stated_s: float, shortfall_s: float = _SHORTFALL
         )
 
 
-def check_sound_chunk(file: BinaryIO, first_byte: int, bytes_per_s: float) -> None:
-    """`check_length` without decoding, for WAV and its kin, whose sound starts at `first_byte`."""
-    file.seek(0)
+def check_sound_chunk(file: BinaryIO, first_byte: int, bytes_per_s: float) -> bool:
+    """`check_length` without decoding, for WAV and its kin, whose sound starts at `first_byte`.
+
+    Returns false where the header's size is only a placeholder.
+    """
+    file.seek(tag_bytes(file))
     if not (field := _SIZE_FIELDS.get(file.read(4))):
-        return
+        return True
     place, layout, overhead = field
     file.seek(place if place > 0 else first_byte + place)
     stated = struct.unpack(layout, file.read(struct.calcsize(layout)))[0] - overhead
     held = file.seek(0, os.SEEK_END) - first_byte
     # A recorder that was stopped wrote no size, and FFmpeg then reads to the end.
     if stated <= 0 or (stated > held and any(stated in sizes for sizes in _PLACEHOLDERS)):
-        return
+        return False
     if held < stated or _is_sound(file, first_byte + stated, held - stated):
         check_length(held / bytes_per_s, stated / bytes_per_s)
+    return True
+
+
+def tag_bytes(file: BinaryIO) -> int:
+    """The size of an ID3 tag that a music player has put before a WAV's header, or 0."""
+    file.seek(0)
+    if not (head := file.read(10)).startswith(b"ID3"):
+        return 0
+    size = file.seek(10 + sum(byte << 7 * place for place, byte in enumerate(head[:5:-1])))
+    return size if file.read(4) == b"RIFF" else 0
+
+
+def ends_in_a_tag(file: BinaryIO) -> bool:
+    """Whether an APE or ID3v1 tag ends the file. FFmpeg takes those for a damaged frame."""
+    file.seek(max(file.seek(0, os.SEEK_END) - 128, 0))
+    return (tail := file.read()).startswith(b"TAG") or b"APETAGEX" in tail
 
 
 def _is_sound(file: BinaryIO, first_byte: int, size: int) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vqapc_jax import audio, limits
-from vqapc_jax.audio_decoder import SUFFIXES
+from vqapc_jax.audio_track import SUFFIXES
 from vqapc_jax.errors import InputError, blaming
 from vqapc_jax.features import FeatureConfig, Piece, stream_pieces
 from vqapc_jax.file_names import list_files, name_files

@@ -21,14 +21,17 @@ class Interval(NamedTuple):
 
 
 def parse_interval(
-    recording: str, start: str, end: str, label: str, *, place: str, may_be_empty: bool = False
+    recording: str, start: str, end: str, label: str, *, place: str, aligned: bool = False
 ) -> Interval:
-    """Build an interval from text fields. Errors begin with `place`, such as `file:line`."""
+    """Build an interval from text fields. Errors begin with `place`, such as `file:line`.
+
+    An `aligned` one may have no length, or begin before its recording, as aligners write them.
+    """
     try:
         start_s, end_s = float(start), float(end)
     except ValueError:
         raise InputError(f"{place}: times must be numbers, not {start!r} and {end!r}") from None
-    if not 0 <= start_s <= end_s < math.inf or (start_s == end_s and not may_be_empty):
+    if not (-math.inf < start_s <= end_s < math.inf and (aligned or 0 <= start_s < end_s)):
         raise InputError(f"{place}: times must satisfy 0 <= start < end, not {start} and {end}")
     return Interval(recording, start_s, end_s, label)
 

@@ -36,7 +36,14 @@ def read_data_directory(scp: str | Path) -> list[Entry]:
     Segments come file by file and in order of time, so that each file is decoded once.
     """
     scp = Path(scp)
-    files = {name: _locate(scp, name, rest, place) for name, rest, place in _read_table(scp)}
+    files = {name: _locate(name, rest, place) for name, rest, place in _read_table(scp)}
+    # Kaldi starts from the working folder, and a corpus that is passed on from its own. Choosing
+    # for each line alone could mix two corpora.
+    paths = [each.path for each in files.values()]
+    bases = sorted([Path(), scp.parent], key=lambda base: -sum((base / p).exists() for p in paths))
+    for name, each in files.items():
+        found = (base / each.path for base in bases if (base / each.path).exists())
+        files[name] = each._replace(path=next(found, each.path))
     if scp.name != "wav.scp" or not (segments := scp.with_name("segments")).exists():
         return list(files.values())
     entries = [_cut(files, *row) for row in _read_table(segments)]
@@ -62,7 +69,7 @@ def _read_table(path: Path) -> Iterator[tuple[str, str, str]]:
         raise InputError(f"{path}: lists no recordings")
 
 
-def _locate(scp: Path, name: str, location: str, place: str) -> Entry:
+def _locate(name: str, location: str, place: str) -> Entry:
     if "\0" in location:
         raise InputError(f"{place}: the path holds a NUL character")
     channel = None
@@ -75,9 +82,7 @@ def _locate(scp: Path, name: str, location: str, place: str) -> Entry:
             )
         location, number = found["path"].strip("'\""), found.groupdict().get("channel")
         channel = int(number) - 1 if number else None
-    # Kaldi starts from the working folder, and a corpus that is passed on from its own.
-    path = next((p for p in (Path(location), scp.parent / location) if p.exists()), Path(location))
-    return Entry(name, path, place, channel)
+    return Entry(name, Path(location), place, channel)
 
 
 def _cut(files: dict[str, Entry], name: str, rest: str, place: str) -> Entry:

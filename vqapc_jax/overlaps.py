@@ -8,6 +8,8 @@ from vqapc_jax.intervals import Interval, by_recording, edge_error_s, shared_s
 
 _WHOLE_SHARE = 0.75
 _INTRUDER_SHARE = 0.25
+# The longest are kept apart, since every search within one would go back to its start.
+_APART = 4
 
 
 class OverlapIndex:
@@ -16,16 +18,20 @@ class OverlapIndex:
     def __init__(self, intervals: Iterable[Interval]) -> None:
         self._recordings = {}
         for name, own in by_recording(intervals).items():
-            order = sorted(range(len(own)), key=own.__getitem__)
+            by_length = sorted(range(len(own)), key=lambda i: own[i].start_s - own[i].end_s)
+            longest, order = by_length[:_APART], sorted(by_length[_APART:], key=own.__getitem__)
             starts = [own[i].start_s for i in order]
             latest_ends = list(itertools.accumulate((own[i].end_s for i in order), max))
-            self._recordings[name] = own, order, starts, latest_ends
+            self._recordings[name] = own, longest, order, starts, latest_ends
 
     def overlapping(self, span: Interval, margin_s: float = 0.0) -> list[Interval]:
         """Those that share some time with `span`, widened by the margin, in their given order."""
-        own, order, starts, latest_ends = self._recordings.get(span.recording, ([], [], [], []))
+        if span.recording not in self._recordings:
+            return []
+        own, longest, order, starts, latest_ends = self._recordings[span.recording]
         start_s, end_s = span.start_s - margin_s, span.end_s + margin_s
         near = order[bisect.bisect_right(latest_ends, start_s) : bisect.bisect_left(starts, end_s)]
+        near += [i for i in longest if own[i].start_s < end_s]
         return [own[i] for i in sorted(near) if own[i].end_s > start_s]
 
     def closest(self, segment: Interval) -> Interval | None:

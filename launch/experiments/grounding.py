@@ -19,7 +19,7 @@ from launch.grounding.inputs import CaptionFlags
 from launch.grounding.sound import read_sounds
 from launch.grounding.symbols import number, vocabulary
 from launch.progress import bar
-from launch.run_folder import RunFolder, one_file
+from launch.run_folder import RunFolder, local_models, one_file
 from segmentation.adaptor_grammar import GrammarConfig
 from segmentation.eskmeans import ESKMeansConfig
 from segmentation.multimodal import baselines
@@ -94,6 +94,8 @@ class Multimodal(Experiment):
         }
         if self._source.transcribed:
             self.inputs["transcribed"] |= inputs.check_files(self._transcribed)
+        if self._image == "resnet":
+            self.inputs |= local_models("resnet", self._source.resnet)
 
     def _captions(self, speech_kind: str) -> Sequence[Caption]:
         return self._written if speech_kind == "phones" else self._spoken

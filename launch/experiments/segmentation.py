@@ -79,7 +79,8 @@ class Segmentation(Experiment):
             "tp": self._tp,
             "eskmeans": self._eskmeans,
         }
-        self.inputs = self._encoder.inputs | {"reference": alignment_files(path)}
+        self.inputs = self._encoder.inputs | self._listener.inputs
+        self.inputs["reference"] = alignment_files(path)
         self.outputs = ["models", "trials"]
         self.checks = self._encoder.checks
         self._units.check_fits(self._encoder.recipe.model)

@@ -12,7 +12,8 @@ from rl.heard import Heard, write_heard
 from rl.listeners import ListenerConfig, listen, make_listener, open_cache
 from rl.listeners.reference import task_word
 from rl.task import Task
-from segmentation.labels import is_unknown, known_words
+from segmentation.labels import known_words
+from segmentation.metrics import in_unknown_speech
 from vqapc_jax.corpus import Recording, read_segments
 from vqapc_jax.intervals import Interval
 from vqapc_jax.overlaps import OverlapIndex
@@ -58,11 +59,10 @@ class HearingStage(Stage):
     ) -> dict[str, float | None]:
         words, index = known_words(reference), OverlapIndex(reference)
         present = sum(bool(task_word(self._task, word.label)) for word in words)
-        pairs = [(word, index.closest(segment)) for segment, word in heard if word]
+        judged = [row for row in heard if row.word and not in_unknown_speech(index, row.segment)]
+        truths = [(row.word, index.closest(row.segment)) for row in judged]
         right = [
-            truth is not None and task_word(self._task, truth.label) == word
-            for word, truth in pairs
-            if truth is None or not is_unknown(truth.label)
+            truth is not None and task_word(self._task, truth.label) == w for w, truth in truths
         ]
         return {
             "heard_rightly": sum(right),
