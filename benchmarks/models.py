@@ -26,7 +26,9 @@ def _torch_device() -> str:
 def training(preset: str, precision: str, steps: int) -> Callable[[], float]:
     _, model, config = PRESETS[preset]
     config = dataclasses.replace(config, precision=precision, steps=10**6)
-    trainer = Trainer(list(noise(64, _PIECE_FRAMES, 80)), model, config, jax.random.key(0))
+    trainer = Trainer(
+        list(noise(64, _PIECE_FRAMES, 80)), model, config, jax.random.key(0), every_state=False
+    )
     return lambda: sum(report.frames for report in trainer.run(trainer.step + steps))
 
 

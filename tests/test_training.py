@@ -199,3 +199,15 @@ def test_a_save_that_orbax_passes_over_is_an_error(tmp_path):
     state = initial_state(MODEL, TRAINING, jax.random.key(0))._replace(step=3)
     with pytest.raises(InputError, match="100: is in the way of step 3"):
         save_checkpoint(tmp_path, Checkpoint(Recipe(FeatureConfig(), MODEL, TRAINING), state), 1)
+
+
+def test_without_every_state_the_end_is_the_same_and_no_other_state_is_given_for_a_step():
+    trainers = [
+        Trainer(utterances()[-1:], MODEL, TRAINING, jax.random.key(0), every_state=every)
+        for every in (True, False)
+    ]
+    next(trainers[1].run())
+    with pytest.raises(InputError, match="only after `run` ends"):
+        _ = trainers[1].state
+    assert [[*trainer.run()][-1].step for trainer in trainers] == [4, 4]
+    chex.assert_trees_all_equal(*(trainer.state.params for trainer in trainers))

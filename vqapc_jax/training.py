@@ -68,6 +68,7 @@ class Trainer:
     """Trains on normalised utterances. The updates do not depend on the number of devices.
 
     Under `jax.distributed` every process gives the same arguments, and reads only its own rows.
+    Without `every_state` it is a little faster, and `state` can be read only once `run` has ended.
 
     Attributes:
         step: The updates that have been reported, with those of the given `state`.
@@ -83,6 +84,7 @@ class Trainer:
         *,
         state: TrainState | None = None,
         device_count: int | None = None,
+        every_state: bool = True,
     ) -> None:
         model_key, data_key = jax.random.split(key)
         state = state or initial_state(model, config, model_key)
@@ -105,13 +107,14 @@ class Trainer:
         per_host = per_device * self._devices
         self._rows = range(jax.process_index() * per_host, (jax.process_index() + 1) * per_host)
         replica = state.params, state.optimizer
-        fitting = min(
-            _FRAMES_PER_CALL // (config.batch_size * config.window_frames),
-            _HISTORY_BYTES // sum(leaf.nbytes for leaf in jax.tree.leaves(replica)),
-        )
+        fitting = _FRAMES_PER_CALL // (config.batch_size * config.window_frames)
+        if every_state:
+            state_bytes = sum(leaf.nbytes for leaf in jax.tree.leaves(replica))
+            fitting = min(fitting, _HISTORY_BYTES // state_bytes)
         self._steps_per_call = min(max(fitting, 1), _STEPS_PER_CALL)
+        kept = self._steps_per_call if every_state else 0
         # Placed as an update leaves them, or the second call would be compiled anew.
-        self._held = devices.parallel(functools.partial(_with_history, self._steps_per_call))(
+        self._held = devices.parallel(functools.partial(_with_history, kept))(
             devices.replicate(replica, self._devices)
         )
         self._made = range(self.step, self.step)  # by the latest call, and perhaps not yet reported
@@ -122,6 +125,8 @@ class Trainer:
         """The state after `step` updates. One host may read it without the others."""
         latest, history = self._held
         if self.step in self._made:
+            if history is None:
+                raise InputError("without every_state, the state can be read only after `run` ends")
             params, optimizer_state = devices.first_replica(history, self.step - self._made.start)
         else:
             params, optimizer_state = devices.first_replica(latest)
@@ -179,4 +184,5 @@ class Trainer:
 
 
 def _with_history(length: int, replica: Any) -> Any:
-    return replica, jax.tree.map(lambda leaf: jnp.zeros((length, *leaf.shape), leaf.dtype), replica)
+    history = jax.tree.map(lambda leaf: jnp.zeros((length, *leaf.shape), leaf.dtype), replica)
+    return replica, history if length else None

@@ -70,9 +70,9 @@ def optimizer(config: TrainingConfig) -> optax.GradientTransformation:
 def parallel_updates(model: ModelConfig, config: TrainingConfig) -> Callable[..., Any]:
     """A function of `(replica, history)`, a stack of batches and how many of them to use.
 
-    A replica is `(params, optimiser state)`. The history has room for one for each batch, and is
-    given the replica from before that batch's update. Each argument has a leading axis of devices.
-    The function gives the new pair, and each step `Measured`.
+    A replica is `(params, optimiser state)`. The history, unless it is None, has room for one for
+    each batch, and is given the replica from before that batch's update. Each argument has a
+    leading axis of devices. The function gives the new pair, and each step `Measured`.
     """
     return _parallel_updates(model, dataclasses.replace(config, steps=None, epochs=1))
 
@@ -84,7 +84,8 @@ def _parallel_updates(model: ModelConfig, config: TrainingConfig) -> Callable[..
             (replica, history), measured = carry
             batch = jax.tree.map(lambda stack: stack[index], batches)
             updated, latest = _update(model, config, replica, batch)
-            return (updated, _put(history, index, replica)), _put(measured, index, latest)
+            history = None if history is None else _put(history, index, replica)
+            return (updated, history), _put(measured, index, latest)
 
         zeros = jnp.zeros(len(batches.lengths))
         counts = jnp.zeros((len(zeros), model.codebook_size), int)

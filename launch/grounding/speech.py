@@ -93,7 +93,9 @@ def fit_units(
     else:
         config, sizes, training = PRESETS["small"]
         features = [p.features for sound in read_sounds(captions, config) for p in sound.pieces]
-        trainer = Trainer(features, sizes, dataclasses.replace(training, steps=steps), key)
+        trainer = Trainer(
+            features, sizes, dataclasses.replace(training, steps=steps), key, every_state=False
+        )
         with bar("Training VQ-APC", steps, "step") as progress:
             for _ in trainer.run():
                 progress.update()

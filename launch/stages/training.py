@@ -47,7 +47,12 @@ def train(
     key = jax.random.key(seed)
     latest = _resume(run, recipe, key)
     trainer = Trainer(
-        data.training, recipe.model, recipe.training, key, state=latest and latest.state
+        data.training,
+        recipe.model,
+        recipe.training,
+        key,
+        state=latest and latest.state,
+        every_state=False,
     )
     if latest is None or trainer.step < trainer.total_steps:
         latest = _finish(run, recipe, schedule, data, trainer)
