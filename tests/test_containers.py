@@ -180,6 +180,13 @@ def test_a_wrong_byte_rate_does_not_move_clips(bytes_per_s):
     np.testing.assert_allclose(next(read_clips("a.wav", [(3, 4)])), NOISE[48_000:], atol=1e-4)
 
 
+def test_tags_need_not_be_utf8():
+    content = save("a.wav", NOISE).read_bytes()
+    tags = b"LIST\x10\0\0\0INFOINAM\4\0\0\0n\xe9e\0"
+    Path("a.wav").write_bytes(content[:36] + tags + content[36:])
+    assert len(read_audio("a.wav")) == len(NOISE)
+
+
 def test_a_wav_may_begin_with_a_tag():
     Path("b.wav").write_bytes(b"ID3\3\0\0\0\0\1\2" + bytes(130) + save("a.wav", NOISE).read_bytes())
     np.testing.assert_allclose(next(read_clips("b.wav", [(3, 4)])), NOISE[48_000:], atol=1e-4)
@@ -188,9 +195,16 @@ def test_a_wav_may_begin_with_a_tag():
         read_audio("b.wav")
 
 
-@pytest.mark.parametrize("name", ["a.opus", "a.webm"])
+@pytest.mark.parametrize("name", ["a.opus", "a.webm", "a.ogg"])
 def test_a_piece_of_a_longer_recording_starts_at_its_own_beginning(name):
-    samples = read_audio(record(name, "libopus", starts=[15]))
+    whole = save("whole.ogg") if name == "a.ogg" else record("whole.opus", "libopus")
+    with av.open(whole) as source, av.open(name, "w") as piece:
+        stream = piece.add_stream_from_template(source.streams.audio[0])
+        for packet in (packet for packet in source.demux() if packet.size):
+            packet.pts = packet.dts = packet.pts + round(15 / packet.time_base)
+            packet.stream = stream
+            piece.mux(packet)
+    samples = read_audio(name)
     assert (duration_s(name), onset_s(samples)) == pytest.approx((SECONDS, 0), abs=0.03)
 
 
