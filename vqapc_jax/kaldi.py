@@ -37,17 +37,27 @@ def read_data_directory(scp: str | Path) -> list[Entry]:
     """
     scp = Path(scp)
     files = {name: _locate(name, rest, place) for name, rest, place in _read_table(scp)}
-    # Kaldi starts from the working folder, and a corpus that is passed on from its own. Choosing
-    # for each line alone could mix two corpora.
-    paths = [each.path for each in files.values()]
-    bases = sorted([Path(), scp.parent], key=lambda base: -sum((base / p).exists() for p in paths))
-    for name, each in files.items():
-        found = (base / each.path for base in bases if (base / each.path).exists())
-        files[name] = each._replace(path=next(found, each.path))
+    found = _find({each.path for each in files.values()}, scp.parent)
+    files = {
+        name: each._replace(path=found.get(each.path, each.path)) for name, each in files.items()
+    }
     if scp.name != "wav.scp" or not (segments := scp.with_name("segments")).exists():
         return list(files.values())
     entries = [_cut(files, *row) for row in _read_table(segments)]
     return sorted(entries, key=lambda each: (each.path, each.channel or 0, each.span_s))
+
+
+def _find(paths: set[Path], directory: Path) -> dict[Path, Path]:
+    """Where those of `paths` that exist are.
+
+    Kaldi starts from the working folder, and a corpus that is passed on from its own directory.
+    The one that has more of them comes first, since choosing for each alone could mix two corpora.
+    """
+    here = {path: path for path in paths if path.exists()}
+    if len(here) == len(paths):
+        return here
+    there = {path: directory / path for path in paths if (directory / path).exists()}
+    return here | there if len(there) > len(here) else there | here
 
 
 def _read_table(path: Path) -> Iterator[tuple[str, str, str]]:
