@@ -21,11 +21,11 @@ from vqapc_jax.settings import Config, setting
 @dataclasses.dataclass(frozen=True)
 class FoundFlags(Config):
     found: Path | None = setting(None, "The discovered words, in any form that --reference takes.")
+    found_tier: str | None = setting(
+        None, "The tier of --found's TextGrids. Unset, `words` or the only one."
+    )
     phones: Path | None = setting(
         None, "The true phones, in any form that --reference takes, for ZeroSpeech's measures."
-    )
-    found_tier: str | None = setting(
-        None, "Their tier in TextGrids. Unset, `words` or the only one."
     )
     phone_tier: str = setting("phones", "The tier of phones in TextGrids.")
     shared_only: bool = setting(

@@ -112,7 +112,7 @@ def _record(common: CommonFlags, plan: Plan) -> dict[str, Any]:
 
 
 def _difference(old: dict[str, Any], new: dict[str, Any], *, may_grow: bool) -> str | None:
-    """How two runs differ. A setting that only one release has makes no difference."""
+    """How two runs differ. A setting that `old` lacks makes no difference, but for `_UNLISTED`."""
     if old["command"] != new["command"]:
         return f"made by {old['command']}"
     # A flag that one run does not list named no files there.
