@@ -14,7 +14,7 @@ from typing import Any
 
 from benchmarks import commands, tables
 from benchmarks.features import FEATURES
-from vqapc_jax.devices import usable_cores
+from vqapc_jax.core.devices import usable_cores
 
 FORMAT_VERSION = 1
 

@@ -13,7 +13,7 @@ from collections.abc import Callable
 import jax
 
 from benchmarks.features import FEATURES
-from launch import runtime
+from launch.harness import runtime
 
 _ENOUGH_S, _MOST_REPEATS = 2.0, 9
 # The largest input is run once when it takes this long, which then includes any compilation.

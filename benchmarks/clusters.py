@@ -13,7 +13,7 @@ import numpy as np
 from rl.environment import make_environment
 from rl.sweep import Run, sweep
 from rl.task import Task
-from segmentation.wrd import read_wrd
+from segmentation.formats.wrd import read_wrd
 
 SEEDS = range(100)
 

@@ -27,7 +27,7 @@ class Timed(NamedTuple):
 def _speech(folder: Path, seconds: int) -> list[str]:
     import soundfile
 
-    from segmentation.wrd import write_wrd
+    from segmentation.formats.wrd import write_wrd
 
     path = folder / f"speech_{seconds}.flac"
     if not path.exists():
@@ -70,7 +70,7 @@ def _text(folder: Path, lines: int) -> list[str]:
 
 
 def _evaluate(folder: Path, words: int) -> list[str]:
-    from segmentation.wrd import write_wrd
+    from segmentation.formats.wrd import write_wrd
 
     for name, intervals in zip(("reference", "found"), inputs.found_words(words), strict=True):
         write_wrd(folder / f"{name}.wrd", intervals)

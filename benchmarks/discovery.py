@@ -16,17 +16,17 @@ import jax
 import numpy as np
 
 from benchmarks import simple_cuts
-from segmentation.discovery import MethodConfig, discover_words
+from segmentation.formats.wrd import read_wrd
 from segmentation.lexicon import LexiconConfig, find_lexicon
+from segmentation.methods import METHODS, make_segmenter
 from segmentation.metrics import score_words
-from segmentation.wrd import read_wrd
-from vqapc_jax.checkpoints import load_checkpoint
-from vqapc_jax.corpus import find_recordings, read_pieces
+from vqapc_jax.audio.corpus import find_recordings, read_pieces
+from vqapc_jax.core.timebase import boundary_seconds
 from vqapc_jax.encoding import Encoded, encode_pieces
 from vqapc_jax.features import Piece
 from vqapc_jax.intervals import Interval
 from vqapc_jax.model import VQAPC
-from vqapc_jax.timebase import boundary_seconds
+from vqapc_jax.training.checkpoints import load_checkpoint
 
 MEASURES = {
     "digits.flac": ("whole_word_f", "lexicon_ari"),
@@ -65,7 +65,7 @@ def simple(rule: Callable[[np.ndarray], Iterator[np.ndarray]], pieces: Sequence[
 
 def method(name: str, model: VQAPC, encoded: Sequence[Encoded]) -> Results:
     for seed in SEEDS:
-        yield discover_words(model, encoded, jax.random.key(seed), method=MethodConfig(name)).words
+        yield make_segmenter(name).segment(model, encoded, jax.random.key(seed)).words
 
 
 def removal(changes: dict, encoded: Sequence[Encoded]) -> Results:
@@ -85,10 +85,7 @@ def main(recordings: str, models: str) -> None:
         reference = read_wrd(path.with_suffix(".wrd"))
         rules = simple_cuts.even, simple_cuts.between_energy_peaks, simple_cuts.spectral_change
         rows = [
-            *(
-                (m, np.mean, method(m, checkpoint.model, encoded))
-                for m in ("lexicon", "eskmeans", "ag", "tp")
-            ),
+            *((m, np.mean, method(m, checkpoint.model, encoded)) for m in METHODS),
             *((rule.__name__, np.max, simple(rule, pieces)) for rule in rules),
             *((title, np.mean, removal(changes, encoded)) for title, changes in REMOVALS.items()),
         ]

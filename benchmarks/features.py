@@ -55,7 +55,7 @@ def _features(seconds: int) -> Work:
 
 
 def _unit_dp(longest: int | None, frames: int) -> Work:
-    from segmentation.unit_dp import segment_units
+    from segmentation.units.dp import segment_units
 
     costs = jax.device_put(inputs.noise(frames, 512))
     return _doing(frames, segment_units, costs, frames, 5.0, max_frames=longest)
@@ -70,8 +70,8 @@ def _quadratic_dp(frames: int) -> Work:
 def _adaptor_grammar(utterances: int) -> Work:
     """One chain, so one core. Brent's corpus is used where it is at hand, repeated if need be."""
     from segmentation.adaptor_grammar import GrammarConfig, segment_ag
-    from segmentation.text import parse_prepared
-    from vqapc_jax.files import read_lines
+    from segmentation.formats.wordseg import parse_prepared
+    from vqapc_jax.core.files import read_lines
 
     text: list[Any] = inputs.text(utterances)
     if data := os.environ.get("VQAPC_TEST_DATA"):
@@ -146,14 +146,14 @@ def _lexicon(seconds: int) -> Work:
 
 
 def _eskmeans(seconds: int) -> Work:
-    from segmentation.eskmeans import find_syllable_words
+    from segmentation.eskmeans import ESKMeansSegmenter
     from vqapc_jax.encoding import Encoded
 
     encoded = [
         Encoded(piece, piece.features, np.zeros(len(piece.log_mel), np.int32))
         for piece in _pieces(inputs.speech(seconds)[0])
     ]
-    return _doing(seconds, find_syllable_words, encoded, jax.random.key(0))
+    return _doing(seconds, ESKMeansSegmenter().segment, None, encoded, jax.random.key(0))
 
 
 def _listener(clips: int) -> Work:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
+from vqapc_jax.core.timebase import SAMPLE_RATE
 from vqapc_jax.intervals import Interval
-from vqapc_jax.timebase import SAMPLE_RATE
 
 _DEMO = Path(__file__).parents[1] / "launch" / "demo" / "synthetic_digits.ogg"
 
@@ -19,7 +19,7 @@ def speech(seconds: int, name: str = "speech") -> tuple[np.ndarray, list[Interva
     """The demo's words in a new order, each at its own speed and level, with their reference."""
     import soxr
 
-    from segmentation.wrd import read_wrd
+    from segmentation.formats.wrd import read_wrd
     from vqapc_jax.audio import read_audio
 
     rng, source = np.random.default_rng(seconds), read_audio(_DEMO)

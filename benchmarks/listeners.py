@@ -13,10 +13,11 @@ import numpy as np
 from rl.listeners import ListenerConfig, make_listener
 from rl.listeners.reference import task_word
 from rl.task import DIGITS, Task
-from segmentation.wrd import read_wrd
-from vqapc_jax.audio import read_audio, read_clips
+from segmentation.formats.wrd import read_wrd
+from vqapc_jax.audio import read_audio
+from vqapc_jax.audio.reading import read_clips
+from vqapc_jax.core.timebase import SAMPLE_RATE
 from vqapc_jax.intervals import Interval
-from vqapc_jax.timebase import SAMPLE_RATE
 
 Cases = list[tuple[str, np.ndarray]]
 

@@ -9,11 +9,11 @@ import numpy as np
 from flax import nnx
 
 from benchmarks.inputs import noise
-from vqapc_jax import devices
+from vqapc_jax.config import PRESETS
+from vqapc_jax.core import devices
 from vqapc_jax.encoding import encode_pieces
 from vqapc_jax.features import Piece
 from vqapc_jax.model import VQAPC
-from vqapc_jax.presets import PRESETS
 from vqapc_jax.training import Trainer
 
 _PIECE_FRAMES, _TORCH_BATCH = 1000, 32

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from vqapc_jax.files import read_lines
+from vqapc_jax.core.files import read_lines
 
 _SHARES = {"kept": 0.8, "replaced": 0.12, "deleted": 0.04, "followed": 0.04}
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import ndimage, signal
 
-from vqapc_jax.features import level_db
-from vqapc_jax.mfcc import mfcc
+from vqapc_jax.features.mfcc import mfcc
+from vqapc_jax.features.pieces import level_db
 
 
 def even(log_mel: np.ndarray) -> Iterator[np.ndarray]:

@@ -7,7 +7,6 @@ from typing import Any
 
 from benchmarks.commands import COMMANDS
 from benchmarks.features import FEATURES
-from launch.experiments.markdown import markdown_table
 
 Row = dict[str, Any]
 
@@ -79,15 +78,18 @@ def _commands(rows: Sequence[Row]) -> Iterator[list[str]]:
 
 def markdown(results: dict[str, Any]) -> str:
     sections = {
-        "Against baselines": markdown_table(
+        "Against baselines": markdown(
+            "",
             ["Feature", "Per second", "Ours", "Baseline", "Its rate", "Ratio", "Its peak MB"],
             [*_against_baselines(results["api"])],
         ),
-        "The API": markdown_table(
+        "The API": markdown(
+            "",
             ["Feature", "Sizes", "First call", "Small", "Usual", "Large", "Growth", "Peak MB"],
             [*_by_size(results["api"])],
         ),
-        "The commands": markdown_table(
+        "The commands": markdown(
+            "",
             [
                 *("Command", "Sizes", "Empty cache", "Small", "Usual", "Large"),
                 *("Peak MB", "Busy cores", "Programs", "Stages, s"),

@@ -5,8 +5,9 @@ import argparse
 import numpy as np
 from scipy import linalg, signal
 
-from vqapc_jax.audio import encode_audio, read_audio
-from vqapc_jax.files import write_bytes
+from vqapc_jax.audio import read_audio
+from vqapc_jax.audio.reading import encode_audio
+from vqapc_jax.core.files import write_bytes
 
 _ORDER, _WINDOW, _PREEMPHASIS = 18, 400, [1, -0.97]
 

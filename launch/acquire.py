@@ -1,4 +1,4 @@
-"""Hear a recording, learn its units, find its words, and learn by reward to say the task.
+"""Hear a recording, find its words, and learn by reward to say the task.
 
 Without --audio it runs on a demo recording of synthetic speech.
 """
@@ -7,36 +7,38 @@ import os
 import sys
 from pathlib import Path
 
-from launch.command import Command, CommonFlags
-from launch.flags import Flags, Group
+from launch.harness.command import Command
+from launch.harness.flags import Flags
+from launch.harness.run_folder import Plan, open_run
+from launch.options import AudioFlags, CheckpointFlags, CommonFlags, TaskFlags
 from launch.report.page import Findings, write_report
-from launch.run_folder import open_run
 from launch.stages import hearing, learning, model, words
-from launch.stages.stage import plan
 from launch.stages.word_summary import word_summary
-from vqapc_jax.errors import InputError
+from rl.listeners.base import ListenerConfig
+from vqapc_jax.core import InputError
 
 DEMO = Path(__file__).parent / "demo" / "synthetic_digits.ogg"
 
-_GROUPS = [
-    Group(model.AudioFlags),
-    Group(model.CheckpointFlags),
-    *hearing.HEARING_GROUPS,
-    *learning.LEARNING_GROUPS,
-    *words.WORD_GROUPS,
-    *model.TRAINING_GROUPS,
+
+_CONFIGS = [
+    AudioFlags,
+    CheckpointFlags,
+    *words.WORDS,
+    ListenerConfig,
+    TaskFlags,
+    *learning.LEARNING,
+    *model.TRAINING,
 ]
 
 
 def main(flags: Flags) -> None:
-    common, learner = flags.get(CommonFlags), learning.LearningStage(flags)
-    encoder = model.ModelStage(flags, flags.get(model.CheckpointFlags).checkpoint, DEMO)
+    common, plan = flags.get(CommonFlags), Plan("acquire", outputs=["heard.tsv", "report.html"])
+    learner = learning.LearningStage(flags, plan)
+    encoder = model.ModelStage(flags, plan, flags.get(CheckpointFlags).checkpoint, DEMO)
     demo = encoder.source == DEMO
-    finder = words.WordStage(flags, encoder.recordings, DEMO.with_suffix(".wrd") if demo else None)
-    listener = hearing.HearingStage(flags, learner.task, finder.reference)
-
-    stages = [encoder, finder, listener, learner]
-    with open_run(common, plan("acquire", stages, ["report.html"])) as run:
+    finder = words.WordStage(flags, plan, encoder, DEMO.with_suffix(".wrd") if demo else None)
+    listener = hearing.HearingStage(flags, plan, learner.task, finder.reference)
+    with open_run(common, plan) as run:
         trained = encoder.model(run, common.seed)
         encoded = list(encoder.encode(run, trained))
         segments = finder.discover(run, trained, encoded, common.seed)
@@ -62,7 +64,7 @@ def main(flags: Flags) -> None:
         )
 
 
-COMMAND = Command("acquire", __doc__, _GROUPS, main)
+COMMAND = Command("acquire", _CONFIGS, main)
 
 if __name__ == "__main__":
     COMMAND.launch(sys.argv[1:])

@@ -1,23 +1,22 @@
-"""Write NAME.npz for each recording, with `hidden` and `codes` for every 10 ms frame."""
+"""Write NAME.npz for each recording, with `hidden` and `codes` every 10 ms."""
 
 import itertools
 import sys
 
-from launch.command import Command, CommonFlags
-from launch.flags import Flags, Group
-from launch.run_folder import open_run
+from launch.harness.command import Command
+from launch.harness.flags import Flags
+from launch.harness.run_folder import Plan, open_run
+from launch.options import AudioFlags, CheckpointFlags, CommonFlags
 from launch.stages import model
-from launch.stages.stage import plan
-from vqapc_jax.encoded_file import write_encoded
-
-_GROUPS = [Group(model.AudioFlags), Group(model.CheckpointFlags), *model.TRAINING_GROUPS]
+from vqapc_jax.encoding.npz import write_encoded
 
 
 def main(flags: Flags) -> None:
-    common = flags.get(CommonFlags)
-    encoder = model.ModelStage(flags, flags.get(model.CheckpointFlags).checkpoint)
+    common, plan = flags.get(CommonFlags), Plan("encode")
+    encoder = model.ModelStage(flags, plan, flags.get(CheckpointFlags).checkpoint)
     files = {recording.name: f"{recording.name}.npz" for recording in encoder.recordings}
-    with open_run(common, plan("encode", [encoder], list(files.values()))) as run:
+    plan.outputs += files.values()
+    with open_run(common, plan) as run:
         trained = encoder.model(run, common.seed)
         size, unwritten = trained.config.rnn_hidden_size, dict(files)
         with run.timed("encoding"):
@@ -30,7 +29,7 @@ def main(flags: Flags) -> None:
     print(model.summary(run), f"Wrote {len(files)} .npz files in {run.path}", sep="\n")
 
 
-COMMAND = Command("encode", __doc__, _GROUPS, main)
+COMMAND = Command("encode", [AudioFlags, CheckpointFlags, *model.TRAINING], main)
 
 if __name__ == "__main__":
     COMMAND.launch(sys.argv[1:])

@@ -1,36 +1,19 @@
-"""Score discovered words against reference words, and phones if given. Writes metrics.json."""
+"""Score discovered words against true words and phones. Writes metrics.json."""
 
-import dataclasses
 import sys
-from pathlib import Path
 
-from launch.command import Command, CommonFlags
-from launch.flags import Flags, Group, required
-from launch.run_folder import Plan, RunFolder, open_run
-from launch.stages.reference import ReferenceFlags, check_reference
+from launch.harness.command import Command
+from launch.harness.flags import Flags, required
+from launch.harness.run_folder import Plan, RunFolder, open_run
+from launch.options import CommonFlags, FoundFlags, ReferenceFlags
 from launch.stages.word_summary import word_summary
-from segmentation.alignments import alignment_files, read_alignment
-from segmentation.labels import known_words
+from segmentation.formats.alignments import alignment_files, read_alignment
+from segmentation.formats.labels import known_words
 from segmentation.metrics import score_words
-from segmentation.term_discovery import score_terms
-from vqapc_jax.errors import InputError
+from segmentation.metrics.reference import check_reference
+from segmentation.metrics.term_discovery import score_terms
+from vqapc_jax.core import InputError
 from vqapc_jax.intervals import Interval
-from vqapc_jax.settings import Config, setting
-
-
-@dataclasses.dataclass(frozen=True)
-class FoundFlags(Config):
-    found: Path | None = setting(None, "The discovered words, in any form that --reference takes.")
-    found_tier: str | None = setting(
-        None, "The tier of --found's TextGrids. Unset, `words` or the only one."
-    )
-    phones: Path | None = setting(
-        None, "The true phones, in any form that --reference takes, for ZeroSpeech's measures."
-    )
-    phone_tier: str = setting("phones", "The tier of phones in TextGrids.")
-    shared_only: bool = setting(
-        False, "Score only the recordings that both the reference and the result name."
-    )
 
 
 def _names(intervals: list[Interval]) -> set[str]:
@@ -80,7 +63,11 @@ def main(flags: Flags) -> None:
     named, shared = _names(alignment) | _names(result), _names(alignment) & _names(result)
     if options.shared_only and shared:
         alignment, result = _within(alignment, shared), _within(result, shared)
-    check_reference(path, alignment, sorted(_names(result)))
+    try:
+        check_reference(path, alignment, sorted(_names(result)))
+    except InputError as error:
+        advice = ", or score the rest with --shared_only" * bool(shared and _names(result) - shared)
+        raise InputError(f"{error}{advice}") from None
     reference, scored = known_words(alignment), _names(alignment)
     if not reference:
         raise InputError(f"{path}: the reference holds no words")
@@ -88,10 +75,13 @@ def main(flags: Flags) -> None:
         phones = read_alignment(options.phones, options.phone_tier, scored, phones=True)
         check_reference(options.phones, phones, sorted(_names(reference)))
 
-    inputs = {"reference": alignment_files(path), "found": alignment_files(found_path)}
+    inputs = {
+        "reference": alignment_files(path),
+        "found": alignment_files(found_path),
+    }
     inputs["phones"] = alignment_files(options.phones, phones=True)
     settings = {"reference": truth, "found": options}
-    with open_run(common, Plan("evaluate", settings, inputs, [])) as run:
+    with open_run(common, Plan("evaluate", settings, inputs, former={"found_tier": None})) as run:
         run.metrics |= score_words(alignment, result) | {
             "recordings": len(scored),
             "recordings_left_out": len(named - scored),
@@ -102,7 +92,7 @@ def main(flags: Flags) -> None:
     print(word_summary(run), _summary(run), sep="\n")
 
 
-COMMAND = Command("evaluate", __doc__, [Group(ReferenceFlags), Group(FoundFlags)], main)
+COMMAND = Command("evaluate", [ReferenceFlags, FoundFlags], main)
 
 if __name__ == "__main__":
     COMMAND.launch(sys.argv[1:])

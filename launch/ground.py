@@ -3,68 +3,51 @@
 Writes alignments.jsonl, report.html and model.npz. With no flags it runs on a small demo.
 """
 
-import dataclasses
 import functools
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import jax
 
-from launch.command import Command, CommonFlags
-from launch.flags import Flags, Group
-from launch.grounding import inputs, learning, speech
-from launch.grounding.inputs import CaptionFlags, InputFlags, RegionEncoder
-from launch.grounding.measures import shown_scores
+from launch.harness.command import Command
+from launch.harness.flags import Flags
+from launch.harness.progress import share_bar
+from launch.harness.run_folder import Plan, RunFolder, local_models, one_file, open_run
+from launch.options import CaptionFlags, CommonFlags, TrainedFlags
 from launch.report.grounding import check_shown, write_report
-from launch.run_folder import Plan, local_models, one_file, open_run
+from launch.report.measures import shown_scores
 from launch.stages.word_summary import some_of
-from segmentation.multimodal.batches import Pair, usable
-from segmentation.multimodal.captions import Caption, read_captions, write_json_lines
-from segmentation.multimodal.config import GroundingConfig
-from segmentation.multimodal.ctc import RecogniserConfig
-from segmentation.multimodal.model import Model
-from segmentation.multimodal.model_file import load_model, save_model
-from segmentation.multimodal.results import as_record
+from segmentation.multimodal.batches import usable
+from segmentation.multimodal.captions import Caption, read_captions
+from segmentation.multimodal.config import (
+    EncoderOptions,
+    GroundingConfig,
+    InputConfig,
+    RecogniserConfig,
+    SupervisedConfig,
+)
+from segmentation.multimodal.grounder import (
+    MODEL_FILE,
+    EncodedCaptions,
+    Grounder,
+    check_files,
+    choose_encoders,
+    fit_encoders,
+    load_grounder,
+    model_path,
+    scaled_for,
+    train_grounder,
+)
+from segmentation.multimodal.inputs.base import InputEncoder
+from segmentation.multimodal.results import Result, as_record
 from segmentation.multimodal.scoring import has_phone_scores, score_results
-from segmentation.multimodal.segments import Segments
-from vqapc_jax.checkpoints import latest_files
-from vqapc_jax.errors import InputError
-from vqapc_jax.settings import Config, setting
+from vqapc_jax.core import InputError
+from vqapc_jax.core.json_lines import write_json_lines
+from vqapc_jax.training.checkpoints import latest_files
 
-_MODEL_FILE = "model.npz"
-
-
-@dataclasses.dataclass(frozen=True)
-class TrainedFlags(Config):
-    trained: Path | None = setting(
-        None, "The --out folder of an earlier run, whose model aligns these captions untouched."
-    )
-
-
-_TRAINING_GROUPS = [Group(InputFlags), Group(GroundingConfig), Group(RecogniserConfig, "ctc_")]
-
-
-class _Loaded(NamedTuple):
-    model: Model
-    hearing: speech.SpeechEncoder
-    seeing: RegionEncoder
-
-
-def _load(path: Path, flags: Flags) -> _Loaded:
-    given = flags.given(CaptionFlags)
-    idle = [group.prefix + name for group in _TRAINING_GROUPS for name in flags.given(group.config)]
-    if idle := idle + [name for name in ("transcribed", "crop_pixels") if name in given]:
-        raise InputError(f"--{idle[0]} has no effect with --trained, which trains nothing")
-    model, notes, weights = load_model(path)
-    if "speech" not in notes:
-        raise InputError(f"{path}: was not written by `vqapc ground`, so its inputs are unknown")
-    seeing = RegionEncoder(*notes["regions"])
-    if "resnet" in given:
-        seeing.settings["resnet"] = given["resnet"]
-    kind, settings = notes["speech"]
-    return _Loaded(model, speech.restore(kind, settings, weights), seeing)
+DEMO_CAPTIONS = Path(__file__).parent / "demo" / "drawn_digits.jsonl"
+_TRAINING = [GroundingConfig, InputConfig, SupervisedConfig, RecogniserConfig]
 
 
 def _warn(captions: Sequence[Caption], trouble: str) -> list[str | int]:
@@ -74,105 +57,105 @@ def _warn(captions: Sequence[Caption], trouble: str) -> list[str | int]:
     return ids
 
 
+def _load(flags: Flags, plan: Plan) -> Grounder | None:
+    plan.settings["trained"] = options = flags.get(TrainedFlags)
+    saved = options.trained and model_path(options.trained)
+    plan.inputs["trained"] = one_file(saved)
+    if not saved:
+        plan.outputs.append(MODEL_FILE)
+        return None
+    flags.refuse(_TRAINING, "with --trained, which trains nothing", but=["resnet"])
+    return load_grounder(saved, resnet=flags.given(SupervisedConfig).get("resnet"))
+
+
+def _declare_encoders(
+    plan: Plan, options: EncoderOptions, speech: InputEncoder, regions: InputEncoder
+) -> None:
+    """The files that the encoders read."""
+    transcribed, checkpoint = options.supervised.transcribed, options.inputs.checkpoint
+    for flag, given in (("transcribed", transcribed), ("checkpoint", checkpoint)):
+        if given and flag not in speech.options:
+            raise InputError(f"--{flag} has no effect with --speech={speech.kind}")
+    if transcribed:
+        plan.inputs["transcribed"] = one_file(transcribed) | check_files(read_captions(transcribed))
+    if checkpoint:
+        plan.inputs["checkpoint"] = latest_files(checkpoint)
+    if "resnet" in regions.options:
+        resnet = regions.settings.get("resnet", options.supervised.resnet)
+        plan.inputs |= local_models("resnet", resnet)
+
+
+def _score(run: RunFolder, encoded: EncodedCaptions, results: Sequence[Result]) -> None:
+    captions = encoded.captions
+    with run.timed("scoring"):
+        run.metrics |= score_results(captions, results)
+    bare = [caption for caption in captions if not caption.names]
+    silent = [
+        c for c, speech in zip(captions, encoded.speech, strict=True) if not len(speech.values)
+    ]
+    unreachable = [c for c in captions if c.names and c.reference.concepts - {*c.names}]
+    unscored = [c for c, r in zip(captions, results, strict=True) if not has_phone_scores(c, r)]
+    run.metrics |= {
+        "without_regions": _warn(bare, "Aligned to nothing, for lack of regions"),
+        "without_speech": _warn(silent, "Aligned to nothing, for lack of speech"),
+        "unreachable": _warn(unreachable, "The reference names a concept that no region has"),
+        "not_in_accuracy": _warn(
+            unscored * ("accuracy" in run.metrics), "Not in the accuracy and F1 scores"
+        ),
+    }
+
+
 def main(flags: Flags) -> None:
-    common, source, options = flags.get(CommonFlags), flags.get(CaptionFlags), flags.get(InputFlags)
-    trained, recogniser = flags.get(TrainedFlags), flags.get(RecogniserConfig)
-    saved = trained.trained
-    saved = saved / _MODEL_FILE if saved and saved.is_dir() else saved
-    loaded = _load(saved, flags) if saved else None
-    path = source.captions or inputs.DEMO
-    captions = transcribed = read_captions(path)
-    speech_kind = inputs.choose(
-        captions, "speech", loaded.hearing.kind if loaded else options.speech
+    common, source = flags.get(CommonFlags), flags.get(CaptionFlags)
+    plan = Plan("ground", {"captions": source}, outputs=["alignments.jsonl", "report.html"])
+    loaded, key = _load(flags, plan), jax.random.key(common.seed)
+    options = EncoderOptions(
+        flags.get(InputConfig), flags.get(SupervisedConfig), flags.get(RecogniserConfig)
     )
-    region_kind = inputs.choose(
-        captions, "regions", loaded.seeing.kind if loaded else options.regions
-    )
-    config = learning.config_for(flags, speech_kind)
+    captions = read_captions(path := source.captions or DEMO_CAPTIONS)
+    speech, regions = loaded[1:3] if loaded else choose_encoders(captions, options.inputs)
+    config = scaled_for(flags.get(GroundingConfig), speech)
     if not loaded and not any(caption.names for caption in captions):
         raise InputError(f"{path}: no caption has regions")
-    files = {"captions": one_file(path) | inputs.check_files(captions), "trained": one_file(saved)}
-    if source.transcribed and not speech_kind.startswith("ctc"):
-        raise InputError("--transcribed has no effect without --speech=ctc_mean or ctc_phones")
-    if source.transcribed:
-        transcribed = read_captions(source.transcribed)
-        files["transcribed"] = one_file(source.transcribed) | inputs.check_files(transcribed)
-    if speech_kind.startswith("ctc") and not loaded:
-        inputs.check_transcribed(transcribed)
-    if options.checkpoint:
-        if speech_kind != "units":
-            raise InputError("--checkpoint has no effect without --speech=units")
-        files["checkpoint"] = latest_files(options.checkpoint)
-
-    settings: dict[str, Config] = {"source": source, "trained": trained, "inputs": options}
-    settings |= {"grounding": config, "recogniser": recogniser}
-    outputs = ["alignments.jsonl", "report.html", *([] if loaded else [_MODEL_FILE])]
-    encoder_key, model_key = jax.random.split(jax.random.key(common.seed))
-    seeing = loaded.seeing if loaded else inputs.fit_regions(region_kind, captions, source)
-    if region_kind == "resnet":
-        files |= local_models("resnet", seeing.settings["resnet"])
-    expected = loaded and (loaded.model.inputs.speech_width, loaded.model.inputs.region_width)
+    plan.inputs["captions"] = one_file(path) | check_files(captions)
+    _declare_encoders(plan, options, speech, regions)
+    plan.settings |= {"inputs": options.inputs, "source": options.supervised}
+    plan.settings |= {"grounding": config, "recogniser": options.recogniser}
 
     @functools.cache
-    def perceive() -> tuple[speech.SpeechEncoder, list[Segments], list[Pair]]:
+    def encode() -> EncodedCaptions:
         """All that bad input can stop, so that it comes before --overwrite deletes."""
         check_shown(captions)
-        shown = inputs.encode_regions(seeing, captions)
-        hearing = (
-            loaded.hearing
-            if loaded
-            else inputs.fit_speech(
-                speech_kind, captions, transcribed, options, recogniser, encoder_key
-            )
-        )
-        said = speech.encode_speech(hearing, captions)
-        if not usable(pairs := learning.make_pairs(captions, said, shown), expected) and not loaded:
-            raise InputError(f"{path}: no caption has both speech and regions")
-        return hearing, said, pairs
-
-    with open_run(common, Plan("ground", settings, files, outputs, [perceive])) as run:
-        with run.timed("features"):
-            hearing, said, pairs = perceive()
-        bare = [caption for caption in captions if not caption.names]
-        unreachable = [c for c in captions if c.names and c.reference.concepts - {*c.names}]
-        silent = [c for c, pair in zip(captions, pairs, strict=True) if not len(pair.speech)]
-        run.metrics |= {
-            "captions": len(captions),
-            "speech": speech_kind,
-            "regions": region_kind,
-            "without_regions": _warn(bare, "Aligned to nothing, for lack of regions"),
-            "without_speech": _warn(silent, "Aligned to nothing, for lack of speech"),
-            "unreachable": _warn(unreachable, "The reference names a concept that no region has"),
-        }
         if loaded:
-            model = loaded.model
-        else:
+            return loaded.encode(captions, share_bar)
+        encoded = fit_encoders(captions, key, options, share_bar)
+        if not usable(encoded.pairs):
+            raise InputError(f"{path}: no caption has both speech and regions")
+        return encoded
+
+    plan.checks.append(encode)
+    with open_run(common, plan) as run:
+        with run.timed("features"):
+            encoded = encode()
+        run.metrics |= {"captions": len(captions), "speech": speech.kind, "regions": regions.kind}
+        if not (grounder := loaded):
             with run.timed("learning"):
-                model, run.metrics["log_likelihood"] = learning.learn(pairs, config, model_key)
-            notes = {"speech": hearing[:2], "regions": seeing}
-            save_model(run.path / _MODEL_FILE, model, notes, hearing.network)
+                grounder = train_grounder(encoded, key, config, progress=share_bar)
+            run.metrics["log_likelihood"] = grounder.log_likelihood
+            grounder.save(run.path / MODEL_FILE)
         with run.timed("aligning"):
-            results = learning.align_captions(model, captions, said, pairs)
+            results = grounder.align(encoded)
         write_json_lines(run.path / "alignments.jsonl", map(as_record, captions, results))
-        with run.timed("scoring"):
-            run.metrics |= score_results(captions, results)
-        left_out = [
-            caption
-            for caption, result in zip(captions, results, strict=True)
-            if "accuracy" in run.metrics and not has_phone_scores(caption, result)
-        ]
-        run.metrics["not_in_accuracy"] = _warn(left_out, "Not in the accuracy and F1 scores")
+        _score(run, encoded, results)
         scores = shown_scores(run.metrics)
         write_report(run.path / "report.html", path.name, captions, results, scores)
-    print(f"Aligned {len(captions)} captions (--speech={speech_kind} --regions={region_kind})")
+    print(f"Aligned {len(captions)} captions (--speech={speech.kind} --regions={regions.kind})")
     if scores:
         print(", ".join(f"{name} {value}" for name, value in scores.items()))
     print(f"Wrote {run.path / 'alignments.jsonl'} and {run.path / 'report.html'}")
 
 
-COMMAND = Command(
-    "ground", __doc__, [Group(CaptionFlags), Group(TrainedFlags), *_TRAINING_GROUPS], main
-)
+COMMAND = Command("ground", [CaptionFlags, TrainedFlags, *_TRAINING], main)
 
 if __name__ == "__main__":
     COMMAND.launch(sys.argv[1:])

@@ -1,24 +1,16 @@
-"""Turn a segmentation of the prepared text that `export` wrote into times. Writes words.wrd."""
+"""Turn what WordSeg made of `export`'s text back into times. Writes words.wrd."""
 
-import dataclasses
 import sys
-from pathlib import Path
 
-from launch.command import Command, CommonFlags
-from launch.flags import Flags, Group, required
-from launch.run_folder import Plan, one_file, open_run
-from segmentation.alignments import alignment_files, read_alignment
-from segmentation.labels import without_silence
+from launch.harness.command import Command
+from launch.harness.flags import Flags, required
+from launch.harness.run_folder import Plan, one_file, open_run
+from launch.options import CommonFlags, ImportFlags
+from segmentation.formats.alignments import alignment_files, read_alignment
+from segmentation.formats.labels import without_silence
+from segmentation.formats.wrd import write_wrd
 from segmentation.timed_text import time_words
-from segmentation.wrd import write_wrd
-from vqapc_jax.files import read_lines
-from vqapc_jax.settings import Config, setting
-
-
-@dataclasses.dataclass(frozen=True)
-class ImportFlags(Config):
-    text: Path | None = setting(None, "The segmented text, from any WordSeg algorithm.")
-    units: Path | None = setting(None, "The units from which the prepared text was exported.")
+from vqapc_jax.core.files import read_lines
 
 
 def main(flags: Flags) -> None:
@@ -33,7 +25,7 @@ def main(flags: Flags) -> None:
     print(f"Wrote {len(words)} words to {run.path / 'words.wrd'}")
 
 
-COMMAND = Command("import_text", __doc__, [Group(ImportFlags)], main)
+COMMAND = Command("import_text", [ImportFlags], main)
 
 if __name__ == "__main__":
     COMMAND.launch(sys.argv[1:])

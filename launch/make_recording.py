@@ -1,48 +1,30 @@
-"""Shuffle clips of words and of noise into one recording (thesis section 5.1).
+"""Shuffle Speech Commands clips of words and of noise into one recording.
 
-Writes recording.flac and recording.wrd, whose times are model-labelled by forced alignment.
+This follows the thesis's section 5.1. Writes recording.flac and recording.wrd, whose times are
+model-labelled by forced alignment.
 """
 
-import dataclasses
 import sys
-from pathlib import Path
+from collections.abc import Callable
 
 import numpy as np
 
-from launch.command import Command, CommonFlags
-from launch.flags import Flags, Group, required
-from launch.progress import bar
-from launch.run_folder import Plan, check_outside, open_run
+from launch.harness.command import Command
+from launch.harness.flags import Flags, required
+from launch.harness.progress import bar
+from launch.harness.run_folder import Plan, check_outside, open_run
+from launch.options import ClipFlags, CommonFlags
 from rl.listeners.sphinx import SphinxAligner
-from rl.task import DIGITS
-from segmentation.wrd import write_wrd
-from vqapc_jax.audio import check_decodes, encode_audio, read_audio
-from vqapc_jax.compose import NOISE_S, WordClip, compose, noise_clips
-from vqapc_jax.corpus import Recording, find_recordings
-from vqapc_jax.errors import InputError
-from vqapc_jax.files import write_bytes
-from vqapc_jax.limits import RECORDING_HOURS, check_limit, check_memory
-from vqapc_jax.settings import Config, setting
-from vqapc_jax.timebase import SAMPLE_RATE
+from segmentation.formats.wrd import write_wrd
+from vqapc_jax.audio import read_audio
+from vqapc_jax.audio.compose import WordClip, check_fits, choose_clips, compose, noise_clips
+from vqapc_jax.audio.corpus import find_recordings
+from vqapc_jax.audio.reading import check_decodes, encode_audio
+from vqapc_jax.core import InputError
+from vqapc_jax.core.files import write_bytes
+from vqapc_jax.core.timebase import SAMPLE_RATE
 
 _NOISE_FOLDER = "_background_noise_"
-
-
-@dataclasses.dataclass(frozen=True)
-class ClipFlags(Config):
-    clips: Path | None = setting(None, "A Speech Commands folder, with one folder for each word.")
-    words: tuple[str, ...] = setting(DIGITS, "The words to use.")
-    per_word: int = setting(50, "Clips of each word.", at_least=1)
-    noises: int | None = setting(
-        None, "Stretches of noise. Unset, one for ten words.", at_least=0, at_most=10**6
-    )
-
-
-def _choose(folder: Path, count: int, rng: np.random.Generator) -> list[Recording]:
-    clips = [clip for clip in find_recordings(folder) if clip.duration_s]
-    if len(clips) < count:
-        raise InputError(f"{folder}: holds {len(clips)} clips, and --per_word is {count}")
-    return [clips[index] for index in rng.choice(len(clips), count, replace=False)]
 
 
 def main(flags: Flags) -> None:
@@ -53,19 +35,16 @@ def main(flags: Flags) -> None:
     chosen = {
         clip: word
         for word in dict.fromkeys(options.words)
-        for clip in _choose(folder / word, options.per_word, rng)
+        for clip in choose_clips(folder / word, options.per_word, rng)
     }
     noises = len(chosen) // 10 if options.noises is None else options.noises
     noise = find_recordings(folder / _NOISE_FOLDER) if noises else []
-    hours = (sum(clip.duration_s for clip in chosen) + noises * sum(NOISE_S) / 2) / 3600
-    check_limit(hours, RECORDING_HOURS, "hours of words and noises")
-    # The float32 samples are copied once as they are encoded.
-    check_memory(2 * 4 * hours * 3600 * SAMPLE_RATE, f"a recording of {hours:,.1f} hours")
+    check_fits(chosen, noises)
     inputs = {"clips": {c.path.relative_to(folder).as_posix(): c.path for c in [*chosen, *noise]}}
 
     outputs = ["recording.flac", "recording.wrd"]
     check_outside(common.out, folder, "clips")
-    checks = [lambda: check_decodes(inputs["clips"].values())]
+    checks: list[Callable[[], object]] = [lambda: check_decodes(inputs["clips"].values())]
     with open_run(
         common, Plan("make_recording", {"clips": options}, inputs, outputs, checks)
     ) as run:
@@ -98,7 +77,7 @@ def main(flags: Flags) -> None:
         )
 
 
-COMMAND = Command("make_recording", __doc__, [Group(ClipFlags)], main)
+COMMAND = Command("make_recording", [ClipFlags], main)
 
 if __name__ == "__main__":
     COMMAND.launch(sys.argv[1:])

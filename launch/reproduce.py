@@ -1,47 +1,40 @@
-"""Run a published experiment again, and print its results beside ours. Writes results.md."""
+"""Run a published experiment, and write its results beside ours in results.md."""
 
-import dataclasses
+import pkgutil
 import sys
 
-from launch.command import Command, CommonFlags
-from launch.experiments import grounding, learning, segmentation
-from launch.flags import Flags, Group
-from launch.run_folder import open_run
-from launch.stages.stage import plan
-from vqapc_jax.errors import InputError
-from vqapc_jax.files import write_text
-from vqapc_jax.settings import Config, setting
+from launch.experiments.learning import AS_PUBLISHED
+from launch.harness.command import Command
+from launch.harness.flags import Flags
+from launch.harness.run_folder import Plan, open_run
+from launch.options import EXPERIMENTS, CommonFlags, ExperimentFlags
+from vqapc_jax.config import PRESETS
+from vqapc_jax.core import InputError
+from vqapc_jax.core.files import write_text
 
-# Each has `EXPERIMENTS`, and the flags that they read as `GROUPS`.
-_MODULES = [learning, segmentation, grounding]
-_MODULE_OF = {name: module for module in _MODULES for name in module.EXPERIMENTS}
-
-
-@dataclasses.dataclass(frozen=True)
-class ExperimentFlags(Config):
-    experiment: str | None = setting(None, "Which experiment to run.", choices=[*_MODULE_OF])
-
-
-_GROUPS = {group.config: group for module in _MODULES for group in module.GROUPS}
+_CLASSES = {
+    name: pkgutil.resolve_name(f"launch.experiments.{place}") for name, place in EXPERIMENTS.items()
+}
+_CONFIGS = [config for experiment in _CLASSES.values() for config in experiment.configs]
 
 
 def main(flags: Flags) -> None:
     common, options = flags.get(CommonFlags), flags.get(ExperimentFlags)
     if options.experiment is None:
-        raise InputError(f"--experiment is required: choose from {', '.join(_MODULE_OF)}")
-    module = _MODULE_OF[options.experiment]
-    for group in _GROUPS.values():
-        if group not in module.GROUPS and (idle := [*flags.given(group.config)]):
-            raise InputError(f"--{group.prefix}{idle[0]} has no effect on this experiment")
-    experiment = module.EXPERIMENTS[options.experiment](flags)
-    experiment.settings["experiment"] = options
-    with open_run(common, plan("reproduce", [experiment], ["results.md"])) as run:
+        raise InputError(f"--experiment is required: choose from {', '.join(EXPERIMENTS)}")
+    chosen, plan = _CLASSES[options.experiment], Plan("reproduce", {"experiment": options})
+    flags.refuse((each for each in _CONFIGS if each not in chosen.configs), "on this experiment")
+    experiment = chosen(flags, plan)
+    plan.outputs.append("results.md")
+    with open_run(common, plan) as run:
         results = experiment.run(run, common.seed).rstrip("\n")
         write_text(run.path / "results.md", results + "\n")
     print(results, f"Wrote {run.path / 'results.md'}", sep="\n\n")
 
 
-COMMAND = Command("reproduce", __doc__, [Group(ExperimentFlags), *_GROUPS.values()], main)
+COMMAND = Command(
+    "reproduce", [ExperimentFlags, *_CONFIGS], main, {**PRESETS, "default": [AS_PUBLISHED]}
+)
 
 if __name__ == "__main__":
     COMMAND.launch(sys.argv[1:])

@@ -1,33 +1,26 @@
-"""Cut recordings into units and words, without labels. Writes units.wrd and words.wrd."""
+"""Cut recordings into units.wrd and words.wrd, without labels."""
 
 import sys
 
-from launch.command import Command, CommonFlags
-from launch.flags import Flags, Group
-from launch.run_folder import open_run
+from launch.harness.command import Command
+from launch.harness.flags import Flags
+from launch.harness.run_folder import Plan, open_run
+from launch.options import AudioFlags, CheckpointFlags, CommonFlags
 from launch.stages import model, words
-from launch.stages.stage import plan
 from launch.stages.word_summary import word_summary
-
-_GROUPS = [
-    Group(model.AudioFlags),
-    Group(model.CheckpointFlags),
-    *words.WORD_GROUPS,
-    *model.TRAINING_GROUPS,
-]
 
 
 def main(flags: Flags) -> None:
-    common = flags.get(CommonFlags)
-    encoder = model.ModelStage(flags, flags.get(model.CheckpointFlags).checkpoint)
-    finder = words.WordStage(flags, encoder.recordings)
-    with open_run(common, plan("segment", [encoder, finder])) as run:
+    common, plan = flags.get(CommonFlags), Plan("segment")
+    encoder = model.ModelStage(flags, plan, flags.get(CheckpointFlags).checkpoint)
+    finder = words.WordStage(flags, plan, encoder)
+    with open_run(common, plan) as run:
         trained = encoder.model(run, common.seed)
         finder.discover(run, trained, list(encoder.encode(run, trained)), common.seed)
     print(model.summary(run), word_summary(run), f"Wrote {run.path / 'words.wrd'}", sep="\n")
 
 
-COMMAND = Command("segment", __doc__, _GROUPS, main)
+COMMAND = Command("segment", [AudioFlags, CheckpointFlags, *words.WORDS, *model.TRAINING], main)
 
 if __name__ == "__main__":
     COMMAND.launch(sys.argv[1:])

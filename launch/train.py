@@ -1,16 +1,15 @@
-"""Train VQ-APC on all devices of one or more hosts. The same command goes on where it stopped."""
+"""Train VQ-APC on all devices of all hosts. The same command goes on after a stop."""
 
 import shlex
 import sys
 
-from launch.command import Command, CommonFlags
-from launch.flags import Flags, Group
-from launch.hosts import HostFlags
-from launch.run_folder import open_run
+from launch.harness.command import Command
+from launch.harness.flags import Flags
+from launch.harness.hosts import HostFlags
+from launch.harness.run_folder import Plan, open_run
+from launch.options import AudioFlags, CommonFlags
 from launch.stages import model
-from launch.stages.stage import plan
 
-_GROUPS = [Group(model.AudioFlags), *model.TRAINING_GROUPS, Group(HostFlags)]
 _VALIDATION = (
     "Validation L1: {validation_l1:.4f}, against {copy_l1:.4f} for copying the last frame; "
     "the best, {best_validation_l1:.4f}, was at step {best_step}"
@@ -18,8 +17,9 @@ _VALIDATION = (
 
 
 def main(flags: Flags) -> None:
-    common, trainer = flags.get(CommonFlags), model.ModelStage(flags)
-    with open_run(common, plan("train", [trainer])) as run:
+    common, plan = flags.get(CommonFlags), Plan("train", may_grow=("steps", "epochs"))
+    trainer = model.ModelStage(flags, plan)
+    with open_run(common, plan) as run:
         trainer.measure_codes(run, trainer.model(run, common.seed))
     print(model.summary(run))
     if "copy_l1" in run.metrics:
@@ -27,7 +27,7 @@ def main(flags: Flags) -> None:
     print(f"Use the model with --checkpoint={shlex.quote(str(run.path))}")
 
 
-COMMAND = Command("train", __doc__, _GROUPS, main)
+COMMAND = Command("train", [AudioFlags, *model.TRAINING, HostFlags], main)
 
 if __name__ == "__main__":
     COMMAND.launch(sys.argv[1:])

@@ -1,22 +1,14 @@
-from rl.dqn import DQNConfig
-from rl.environment import Environment, Transition, make_environment
-from rl.explorer import ExplorerConfig
-from rl.lanes import EpisodeConfig, Record
-from rl.q_network import QNetwork
-from rl.sweep import Run
-from rl.sweep import sweep as run_sweep
-from rl.task import Task
-
-__all__ = [
-    "DQNConfig",
-    "Environment",
-    "EpisodeConfig",
-    "ExplorerConfig",
-    "QNetwork",
-    "Record",
-    "Run",
-    "Task",
-    "Transition",
-    "make_environment",
-    "run_sweep",
-]
+from .config import EpisodeConfig as EpisodeConfig
+from .dqn import DQNConfig as DQNConfig
+from .environment import Environment as Environment
+from .environment import Transition as Transition
+from .environment import make_environment as make_environment
+from .explorer import ExplorerConfig as ExplorerConfig
+from .lanes import Record as Record
+from .q_network import QNetwork as QNetwork
+from .sweep import Run as Run
+from .sweep import run_sweep as run_sweep
+from .sweep.resume import resumable_sweep as resumable_sweep
+from .sweep.statistics import confidence_interval as confidence_interval
+from .sweep.statistics import sweep_statistics as sweep_statistics
+from .task import Task as Task

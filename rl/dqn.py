@@ -1,4 +1,4 @@
-"""The thesis's DQN (section 5.2.2): epsilon-greedy actions, replay, and a target network.
+"""DQN (Mnih et al. 2015; thesis section 5.2.2): epsilon-greedy, replay buffer, target network.
 
 States are few, so the trunk runs once for each state instead of once for each row of a batch, and
 the target network is kept as its value of each state. The gradient is the same.
@@ -13,26 +13,28 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, Int, Key
 
-from rl.agent import SIZES, Memory
+from rl import limits
+from rl.agent.interface import SIZES, LearnerState
+from rl.agent.rows import add_rows, rows
+from rl.agent.traced import traced
 from rl.environment import Transition
 from rl.q_network import Params, QNetwork
-from rl.rows import add_rows, rows
-from vqapc_jax import limits
-from vqapc_jax.devices import FULL_PRECISION
-from vqapc_jax.errors import InputError
-from vqapc_jax.settings import Config, setting, traced
+from vqapc_jax.core import Config, InputError, setting
+from vqapc_jax.core.devices import FULL_PRECISION
 
 
 @traced(static=SIZES)
 @dataclasses.dataclass(frozen=True)
 class DQNConfig(Config):
-    """The defaults are the thesis's Table 6 and its code."""
+    """The thesis's agent. The defaults are those of its Table 6 and its code."""
+
+    prefix = "dqn_"
 
     batch_size: int = setting(
         128, "Transitions in each update.", at_least=1, at_most=limits.AGENT_BATCH
     )
     replay_size: int = setting(
-        10_000, "Transitions kept for replay.", at_least=1, at_most=limits.REPLAY_SIZE
+        10_000, "Size of the replay buffer.", at_least=1, at_most=limits.REPLAY_SIZE
     )
     gamma: float = setting(0.5, "Discount factor.", at_least=0, at_most=1)
     eps_start: float = setting(0.9, "First chance of a random action.", at_least=0, at_most=1)
@@ -59,9 +61,9 @@ class DQN(NamedTuple):
     observations: Float[Array, "states features"]
     actions: Int[Array, ""]
 
-    def initial_memory(self, key: Key[Array, ""], outputs: int) -> Memory:
+    def initial_state(self, key: Key[Array, ""], outputs: int) -> LearnerState:
         params = self.network.initial_params(key, self.observations, outputs)
-        return Memory(
+        return LearnerState(
             params,
             optax.scale_by_adam().init(params),
             self._state_values(params),
@@ -77,33 +79,33 @@ class DQN(NamedTuple):
         embedded = self.network.embed(params.trunk, self.observations)
         return self._q_values(params.head, embedded).max(axis=1)
 
-    def state_values(self, memory: Memory) -> Float[Array, " states"]:
-        return self._state_values(memory.params)
+    def state_values(self, learner: LearnerState) -> Float[Array, " states"]:
+        return self._state_values(learner.params)
 
     def step(
         self,
-        memory: Memory,
+        learner: LearnerState,
         state: Int[Array, ""],
         draws: Float[Array, " draws"],
         take: Callable[[Array], Transition],
-    ) -> tuple[Memory, Int[Array, ""], Transition]:
-        config, params = self.config, memory.params
+    ) -> tuple[LearnerState, Int[Array, ""], Transition]:
+        config, params = self.config, learner.params
         embedded, to_trunk = jax.vjp(
             lambda w: self.network.embed(w, self.observations), params.trunk
         )
 
-        decay = jnp.exp(-memory.steps / config.eps_decay)
+        decay = jnp.exp(-learner.steps / config.eps_decay)
         explore = draws[0] < config.eps_end + (config.eps_start - config.eps_end) * decay
         greedy = self._q_values(params.head, embedded[state]).argmax()
         action = jnp.where(explore, (draws[1] * self.actions).astype(greedy.dtype), greedy)
         result = take(action)
 
-        memory = memory.store(state, action, result)
-        places = memory.places(draws[2:], config.batch_size)
-        states, actions, targets = memory.recall(places, config.gamma)
+        learner = learner.add_transition(state, action, result)
+        indices = learner.sample_indices(draws[2:], config.batch_size)
+        states, actions, targets = learner.replay_batch(indices, config.gamma)
 
         # Until a batch is stored the gradient is zero and Adam's clock stands, so nothing moves.
-        ready = memory.steps >= config.batch_size
+        ready = learner.steps >= config.batch_size
 
         def loss(features: Array, weights: Array) -> Array:
             return optax.huber_loss((features * weights).sum(axis=1), targets).mean() * ready
@@ -114,7 +116,7 @@ class DQN(NamedTuple):
         d_embedded = add_rows(jnp.zeros_like(embedded), states, d_features)
         d_head = add_rows(jnp.zeros_like(params.head), actions, d_weights)
         gradient = jax.tree.map(lambda g: g.clip(-1, 1), Params(to_trunk(d_embedded)[0], d_head))
-        direction, adam = optax.scale_by_adam().update(gradient, memory.adam)
+        direction, adam = optax.scale_by_adam().update(gradient, learner.adam)
         params = jax.tree.map(lambda p, d: p - config.learning_rate * d, params, direction)
         adam = adam._replace(count=adam.count * ready)
-        return memory._replace(params=params, adam=adam), action, result
+        return learner._replace(params=params, adam=adam), action, result

@@ -1,33 +1,25 @@
 """The jitted program: runs side by side in lanes, each going through all its episodes."""
 
-import dataclasses
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Int
 
-from rl.agent import DRAWS, Agent, Memory
-from rl.checks import fault_code
+from rl.agent.interface import DRAWS, Agent, LearnerState
+from rl.config import EpisodeConfig
 from rl.dqn import DQN, DQNConfig
 from rl.environment import Environment
-from rl.explorer import Explorer, ExplorerConfig
+from rl.environment.checks import fault_code
+from rl.explorer import ExplorerConfig
+from rl.explorer.agent import Explorer
 from rl.q_network import QNetwork, ThesisTrunk, WideTrunk
-from vqapc_jax.settings import Config, setting
 
 # Random numbers are drawn for this many steps at once. Runs start on a block's edge, so their
 # numbers depend on nothing but seed and step.
 _BLOCK_STEPS = 32
 
 AgentConfig = ExplorerConfig | DQNConfig
-
-
-@dataclasses.dataclass(frozen=True)
-class EpisodeConfig(Config):
-    episodes: int = setting(50, "Episodes in each run.", at_least=1, at_most=100_000)
-    max_steps: int = setting(
-        100_000, "Actions after which an episode ends unfinished.", at_least=1, below=2**31
-    )
 
 
 class Job(NamedTuple):
@@ -50,7 +42,7 @@ class Record(NamedTuple):
 
 class Lane(NamedTuple):
     job: Job
-    memory: Memory
+    learner: LearnerState
     record: Record
     state: Int[Array, ""]
     # A finished run has `episodes` plus its `fault_code`. Another field would slow every step.
@@ -83,18 +75,18 @@ class Program(NamedTuple):
         spoken = jnp.full(len(job.environment.observations), -1, jnp.int32)
         record = Record(jnp.zeros(episodes, jnp.int32), jnp.zeros(episodes, bool), spoken)
         return Lane(
-            job, self._agent(job).initial_memory(key, self.outputs), record, zero, zero, zero
+            job, self._agent(job).initial_state(key, self.outputs), record, zero, zero, zero
         )
 
     def _draws(self, lane: Lane) -> Array:
-        key = jax.random.fold_in(jax.random.key(lane.job.seed), lane.memory.steps + 1)
+        key = jax.random.fold_in(jax.random.key(lane.job.seed), lane.learner.steps + 1)
         return jax.random.uniform(key, (_BLOCK_STEPS, 1 + DRAWS))
 
     def _step(self, lane: Lane, draws: Array) -> tuple[Lane, Array]:
         """Also says whether the target network is due. A finished run goes on, unrecorded."""
         job, record, state, episode = lane.job, lane.record, lane.state, lane.episode
-        memory, action, result = self._agent(job).step(
-            lane.memory,
+        learner, action, result = self._agent(job).step(
+            lane.learner,
             state,
             draws[1:],
             lambda action: job.environment.step(state, action, draws[0]),
@@ -113,21 +105,21 @@ class Program(NamedTuple):
         following = jnp.where(fault > 0, self.config.episodes + fault, episode + over)
         episode = jnp.where(running, following, episode)
         state = (result.state * ~over).astype(state.dtype)
-        return Lane(job, memory, record, state, episode, steps * ~over), due
+        return Lane(job, learner, record, state, episode, steps * ~over), due
 
     def _step_all(self, lanes: Lane, draws: Array) -> tuple[Lane, None]:
         lanes, due = jax.vmap(self._step)(lanes, draws)
-        targets = lanes.memory.target_values
+        targets = lanes.learner.target_values
 
         def copied() -> Array:
-            values = jax.vmap(lambda lane: self._agent(lane.job).state_values(lane.memory))
+            values = jax.vmap(lambda lane: self._agent(lane.job).state_values(lane.learner))
             return jnp.where(due[:, None], values(lanes), targets)
 
         # Inside `vmap` both branches would run at every step.
-        memory = lanes.memory._replace(
+        learner = lanes.learner._replace(
             target_values=jax.lax.cond(due.any(), copied, lambda: targets)
         )
-        return lanes._replace(memory=memory), None
+        return lanes._replace(learner=learner), None
 
     def start(self, jobs: Job) -> Lane:
         return jax.vmap(self._start)(jobs)

@@ -9,15 +9,15 @@ from flax import nnx
 from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Float, Key
 
-from vqapc_jax.devices import FULL_PRECISION
-from vqapc_jax.layers import Linear
+from vqapc_jax.core.devices import FULL_PRECISION
+from vqapc_jax.model.layers import linear
 
 
 class ThesisTrunk(nnx.Module):
     """Three ReLU layers of 32."""
 
     def __init__(self, features: int, *, rngs: nnx.Rngs) -> None:
-        self.layers = nnx.List([Linear(size, 32, rngs=rngs) for size in (features, 32, 32)])
+        self.layers = nnx.List([linear(size, 32, rngs=rngs) for size in (features, 32, 32)])
 
     def __call__(self, x: Float[Array, "states features"]) -> Float[Array, "states width"]:
         for layer in self.layers:

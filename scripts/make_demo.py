@@ -12,13 +12,14 @@ import onnxruntime
 import soxr
 from piper import PiperVoice, SynthesisConfig
 
-from launch.grounding.voices import VOICES, voice_files
 from rl.task import DIGITS
-from segmentation.wrd import write_wrd
-from vqapc_jax.audio import encode_audio
-from vqapc_jax.compose import WordClip, compose, noise_clips
-from vqapc_jax.files import write_bytes
-from vqapc_jax.timebase import SAMPLE_RATE
+from segmentation.formats.wrd import write_wrd
+from segmentation.multimodal.datasets.config import VOICES
+from segmentation.multimodal.datasets.voices import voice_files
+from vqapc_jax.audio.compose import WordClip, compose, noise_clips
+from vqapc_jax.audio.reading import encode_audio
+from vqapc_jax.core.files import write_bytes
+from vqapc_jax.core.timebase import SAMPLE_RATE
 
 TARGET = Path(__file__).parents[1] / "launch" / "demo" / "synthetic_digits.ogg"
 # Playing a voice faster raises its pitch and formants, as a smaller speaker would.

@@ -12,15 +12,15 @@ import numpy as np
 import pocketsphinx
 from PIL import Image, ImageDraw, ImageFont
 
+from launch.acquire import DEMO
 from launch.acquire import DEMO as RECORDING
-from launch.grounding.inputs import DEMO
 from rl.listeners.base import pcm16
 from rl.task import DIGITS
-from segmentation.multimodal.captions import write_json_lines
-from segmentation.wrd import read_wrd
-from vqapc_jax.audio import read_clips
+from segmentation.formats.wrd import read_wrd
+from vqapc_jax.audio.reading import read_clips
+from vqapc_jax.core.json_lines import write_json_lines
+from vqapc_jax.core.timebase import FRAMES_PER_SECOND
 from vqapc_jax.intervals import Interval
-from vqapc_jax.timebase import FRAMES_PER_SECOND
 
 FONTS = ("DejaVuSans", "DejaVuSans-Bold", "DejaVuSerif", "DejaVuSansMono", "STIXGeneralBol")
 SIDE, FEATURE_SIDE, COLUMNS = 32, 8, 20

@@ -1,5 +1,5 @@
-"""Representations to words: units, word segmentation and its measures."""
+"""Frames to words: units, the methods of word discovery, their measures and their files."""
 
-from vqapc_jax.exports import from_stub
+import lazy_loader
 
-__getattr__, __all__ = from_stub(__file__)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,21 +1,17 @@
-from segmentation.adaptor_grammar import GrammarConfig, segment_ag
-from segmentation.from_samples import find_words
-from segmentation.lexicon import LexiconConfig, find_lexicon
-from segmentation.metrics import score_words
-from segmentation.tp import TPConfig, segment_tp
-from segmentation.unit_dp import segment_units
-from segmentation.wrd import read_wrd, write_wrd
-
-__all__ = [
-    "GrammarConfig",
-    "LexiconConfig",
-    "TPConfig",
-    "find_lexicon",
-    "find_words",
-    "read_wrd",
-    "score_words",
-    "segment_ag",
-    "segment_tp",
-    "segment_units",
-    "write_wrd",
-]
+from .adaptor_grammar import GrammarConfig as GrammarConfig
+from .adaptor_grammar import segment_ag as segment_ag
+from .formats.alignments import read_alignment as read_alignment
+from .formats.wrd import read_wrd as read_wrd
+from .formats.wrd import write_wrd as write_wrd
+from .lexicon import LexiconConfig as LexiconConfig
+from .lexicon import find_lexicon as find_lexicon
+from .lexicon.from_samples import find_words as find_words
+from .methods import METHODS as METHODS
+from .methods import make_segmenter as make_segmenter
+from .metrics import score_terms as score_terms
+from .metrics import score_words as score_words
+from .segmenter import Segmentation as Segmentation
+from .segmenter import Segmenter as Segmenter
+from .tp import TPConfig as TPConfig
+from .tp import segment_tp as segment_tp
+from .units import segment_units as segment_units

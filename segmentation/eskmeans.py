@@ -1,4 +1,4 @@
-"""Embedded segmental K-means (thesis section 2.6).
+"""Embedded segmental K-means (Kamper, Livescu and Goldwater 2017; thesis section 2.6).
 
 A word is a run of syllables, embedded by resampling its frames to a fixed number. Cuts and clusters
 are improved in turn to minimise the sum over words of frames × squared distance to the nearest
@@ -13,26 +13,41 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, Key
+from scipy import ndimage
 
-from segmentation.kmeans import nearest, seed_means, update_means
-from segmentation.speech import find_speech
-from segmentation.syllables import syllable_edges
-from segmentation.units import Utterance
-from vqapc_jax.devices import full_matmul
+from segmentation.algorithms.kmeans import nearest, seed_means, update_means
+from segmentation.algorithms.spans import downsample
+from segmentation.algorithms.syllables import syllable_edges
+from segmentation.algorithms.tiling import best_cuts
+from segmentation.segmenter import Segmentation, Segmenter
+from segmentation.units.sequences import UnitConfig, UnitSequence, unit_intervals
+from vqapc_jax.core import Config, setting
+from vqapc_jax.core.devices import full_matmul
+from vqapc_jax.core.progress import OnProgress, no_progress
+from vqapc_jax.core.timebase import to_frames
 from vqapc_jax.encoding import Encoded
-from vqapc_jax.mfcc import mfcc
-from vqapc_jax.settings import Config, setting
-from vqapc_jax.timebase import to_frames
+from vqapc_jax.features.mfcc import mfcc
+from vqapc_jax.features.pieces import level_db
+from vqapc_jax.features.vad import find_speech
+from vqapc_jax.model.vqapc import VQAPC
 
 _MFCCS = 20
 _EMBEDDING_FRAMES = 10
 _BLOCK_SYLLABLES = 256
 # Far above any word's cost, but finite: an utterance may leave no choice but a short word.
 _SHORT_WORD_COST = 1e4
+_SONORANT_BINS = slice(8, 56)  # about 250 Hz to 3.5 kHz: the formants, without hum or hiss
+_SMOOTHING_FRAMES, _LEAST_DIP_DB, _CLOSEST_PEAKS = 2.0, 3.0, to_frames(0.1)
+# A release or a breath is a peak too, but far under the vowel next to it.
+_NEIGHBOURHOOD, _BELOW_NEIGHBOUR_DB = to_frames(0.6), 20.0
 
 
 @dataclasses.dataclass(frozen=True)
 class ESKMeansConfig(Config):
+    """ES-KMeans."""
+
+    prefix = "es_"
+
     features: str = setting(
         "mfcc", "What ES-KMeans embeds: MFCCs, or VQ-APC's states.", choices=("mfcc", "states")
     )
@@ -46,7 +61,7 @@ class ESKMeansConfig(Config):
     )
 
 
-class Word(NamedTuple):
+class SyllableWord(NamedTuple):
     """Syllables `first:end` of an utterance."""
 
     first: int
@@ -54,40 +69,16 @@ class Word(NamedTuple):
     cluster: int
 
 
-class Fit(NamedTuple):
-    words: list[list[Word]]  # of each utterance
+class ESKMeansFit(NamedTuple):
+    words: list[list[SyllableWord]]  # of each utterance
     cost: float
-
-
-def best_cuts(costs: Float[Array, "syllables longest"]) -> Int[Array, " syllables"]:
-    """The cheapest split: at each word's last syllable its number of syllables, elsewhere 0.
-
-    `costs[i, n - 1]` is the cost of the word of n syllables that ends with syllable i. It may be
-    infinite for n > 1.
-
-    >>> best_cuts(jnp.array([[1.0, jnp.inf], [3.0, 2.0], [1.0, 9.0]])).tolist()
-    [0, 2, 1]
-    """
-
-    def _forward(before: Array, cost: Array) -> tuple[Array, Array]:
-        totals = before + cost
-        # Totals are kept relative to the latest, so float32 stays accurate on long inputs.
-        return jnp.append(0.0, before[:-1] - totals.min()), totals.argmin() + 1
-
-    def _back(remaining: Array, size: Array) -> tuple[Array, Array]:
-        return jnp.where(remaining, remaining, size) - 1, jnp.where(remaining, 0, size)
-
-    _, sizes = jax.lax.scan(_forward, jnp.full(costs.shape[1], jnp.inf).at[0].set(0.0), costs)
-    return jax.lax.scan(_back, jnp.zeros_like(sizes[0]), sizes, reverse=True)[1]
 
 
 def embed(
     frames: Float[Array, "frames size"], start: Int[Array, ""], end: Int[Array, ""]
 ) -> Float[Array, " embedding"]:
     """Frames `start:end`, interpolated at ten even steps and scaled to unit length."""
-    offsets = jnp.linspace(0, end - start - 1, _EMBEDDING_FRAMES)
-    below, share = start + offsets.astype(int), (offsets % 1)[:, None]
-    vector = (1 - share) * frames[below] + share * frames[jnp.minimum(below + 1, end - 1)]
+    vector = downsample(frames, start, end, _EMBEDDING_FRAMES)
     return vector.ravel() / jnp.maximum(jnp.linalg.norm(vector), 1e-12)
 
 
@@ -140,10 +131,10 @@ def segment_eskmeans(
     edges: Sequence[np.ndarray],
     key: Key[Array, ""],
     config: ESKMeansConfig = ESKMeansConfig(),
-) -> Fit:
-    """Cut and cluster utterances, each given as its frames and its `syllable_edges`."""
+) -> ESKMeansFit:
+    """Cut and cluster utterances, each given as its frames and its `landmarks`."""
     if not frames:
-        return Fit([], 0.0)
+        return ESKMeansFit([], 0.0)
     durations = [np.diff(each) for each in edges]
     cuts, clusters, cost = jax.device_get(
         _fit(
@@ -156,29 +147,46 @@ def segment_eskmeans(
     )
     by_utterance = np.split(np.stack([cuts, clusters], 1), np.cumsum([*map(len, durations)])[:-1])
     words = [
-        [Word(end - size, end, c) for end, (size, c) in enumerate(rows.tolist(), 1) if size]
+        [SyllableWord(end - size, end, c) for end, (size, c) in enumerate(rows.tolist(), 1) if size]
         for rows in by_utterance
     ]
-    return Fit(words, float(cost))
+    return ESKMeansFit(words, float(cost))
 
 
-def find_syllable_words(
-    encoded: Sequence[Encoded],
-    key: Key[Array, ""],
-    config: ESKMeansConfig = ESKMeansConfig(),
-    *,
-    drop_pauses: bool = True,
-) -> tuple[list[Utterance], list[list[Word]]]:
-    """Utterances of syllables, each with its most frequent code, and the words of each."""
-    utterances, frames, edges = [], [], []
-    for piece, hidden, codes in encoded:
-        features = mfcc(piece.log_mel, _MFCCS) if config.features == "mfcc" else hidden
-        features = (features - features.mean(axis=0)) / np.maximum(features.std(axis=0), 0.01)
-        for start, end in find_speech(piece) if drop_pauses else [(0, len(hidden))]:
-            frames.append(features[start:end])
-            edges.append(syllable_edges(piece.log_mel[start:end]))
-            parts = np.split(codes[start:end], edges[-1][1:-1])
-            commonest = np.array([np.bincount(part).argmax() for part in parts])
-            first = piece.first_frame + start
-            utterances.append(Utterance(piece.recording, first + edges[-1], commonest))
-    return utterances, segment_eskmeans(frames, edges, key, config).words
+def landmarks(log_mel: Float[np.ndarray, "frames bins"]) -> Int[np.ndarray, " edges"]:
+    """The `syllable_edges` of a span of speech."""
+    sonority = ndimage.gaussian_filter1d(level_db(log_mel[:, _SONORANT_BINS]), _SMOOTHING_FRAMES)
+    loud = sonority >= ndimage.maximum_filter1d(sonority, _NEIGHBOURHOOD) - _BELOW_NEIGHBOUR_DB
+    return syllable_edges(sonority, loud, _LEAST_DIP_DB, closest_frames=_CLOSEST_PEAKS)
+
+
+@dataclasses.dataclass(frozen=True)
+class ESKMeansSegmenter(Segmenter):
+    """Its units are syllables, each with its most frequent code."""
+
+    eskmeans: ESKMeansConfig = ESKMeansConfig()
+    units: UnitConfig = UnitConfig()  # only for `drop_pauses`
+
+    def segment(
+        self,
+        model: VQAPC,
+        encoded: Sequence[Encoded],
+        key: Array,
+        on_progress: OnProgress = no_progress,
+    ) -> Segmentation:
+        sequences, frames, edges = [], [], []
+        for piece, hidden, codes in encoded:
+            features = mfcc(piece.log_mel, _MFCCS) if self.eskmeans.features == "mfcc" else hidden
+            features = (features - features.mean(axis=0)) / np.maximum(features.std(axis=0), 0.01)
+            for start, end in find_speech(piece) if self.units.drop_pauses else [(0, len(hidden))]:
+                frames.append(features[start:end])
+                edges.append(landmarks(piece.log_mel[start:end]))
+                parts = np.split(codes[start:end], edges[-1][1:-1])
+                commonest = np.array([np.bincount(part).argmax() for part in parts])
+                first = piece.first_frame + start
+                sequences.append(UnitSequence(piece.recording, first + edges[-1], commonest))
+        found = zip(
+            sequences, segment_eskmeans(frames, edges, key, self.eskmeans).words, strict=True
+        )
+        words = [sequence.interval(*word) for sequence, own in found for word in own]
+        return Segmentation(words, unit_intervals(sequences))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from vqapc_jax.errors import InputError
+from vqapc_jax.core import InputError
 from vqapc_jax.intervals import Interval, by_recording
 
 # Without pauses a recording would be one line, and samplers mix badly on long lines.

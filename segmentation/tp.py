@@ -1,15 +1,17 @@
-"""Word segmentation by transitional probabilities (thesis section 2.5.1), as in WordSeg."""
+"""Transitional probabilities (Saffran et al. 1996; thesis section 2.5.1), as in WordSeg."""
 
 import dataclasses
 
 import numpy as np
 
-from segmentation.text import Text, Unit, group_words, number_units
-from vqapc_jax.settings import Config, setting
+from segmentation.algorithms.symbols import Parses, Text, Unit, group_words, number_units
+from vqapc_jax.core import Config, setting
 
 
 @dataclasses.dataclass(frozen=True)
 class TPConfig(Config):
+    """Transitional probabilities (TP)."""
+
     dependency: str = setting(
         "ftp",
         "TP's measure: forward or backward transitional probability, or mutual information.",
@@ -24,10 +26,16 @@ class TPConfig(Config):
 
 def segment_tp(
     utterances: Text[Unit], config: TPConfig = TPConfig(), *, train: Text[Unit] | None = None
-) -> list[list[tuple[Unit, ...]]]:
-    """Group each utterance's units into words, with statistics from `train` if it is given.
+) -> Parses[Unit]:
+    """Group each utterance's units into words.
 
-    A pair that `train` lacks has the lowest possible value.
+    Args:
+        utterances: Sequences of any hashable symbols.
+        config: The measure, and the rule that cuts.
+        train: Other utterances to count in. A pair that they lack has the lowest possible value.
+
+    Returns:
+        The words of each utterance, as tuples of its symbols.
 
     >>> segment_tp(["abcd", "cdab", "abab"], TPConfig(threshold="absolute"))[0]
     [('a', 'b'), ('c', 'd')]

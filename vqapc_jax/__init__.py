@@ -1,5 +1,5 @@
-"""Audio to representations: features, the VQ-APC model, its training and its checkpoints."""
+"""Audio to frames: features, the VQ-APC model, its training and its checkpoints."""
 
-from vqapc_jax.exports import from_stub
+import lazy_loader
 
-__getattr__, __all__ = from_stub(__file__)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

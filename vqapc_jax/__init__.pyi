@@ -1,27 +1,19 @@
-from vqapc_jax.checkpoints import load_checkpoint
-from vqapc_jax.encoding import encode_pieces
-from vqapc_jax.errors import InputError
-from vqapc_jax.features import FeatureConfig, Piece, stream_pieces
-from vqapc_jax.intervals import Interval
-from vqapc_jax.model import VQAPC, ModelConfig, with_params
-from vqapc_jax.presets import PRESETS
-from vqapc_jax.training import Trainer
-from vqapc_jax.update import TrainingConfig
-from vqapc_jax.validation import validate
-
-__all__ = [
-    "PRESETS",
-    "VQAPC",
-    "FeatureConfig",
-    "InputError",
-    "Interval",
-    "ModelConfig",
-    "Piece",
-    "Trainer",
-    "TrainingConfig",
-    "encode_pieces",
-    "load_checkpoint",
-    "stream_pieces",
-    "validate",
-    "with_params",
-]
+from .config import PRESETS as PRESETS
+from .config import FeatureConfig as FeatureConfig
+from .config import ModelConfig as ModelConfig
+from .config import Recipe as Recipe
+from .config import ScheduleConfig as ScheduleConfig
+from .config import TrainingConfig as TrainingConfig
+from .core import InputError as InputError
+from .encoding import Encoded as Encoded
+from .encoding import encode_pieces as encode_pieces
+from .features import Piece as Piece
+from .features import stream_pieces as stream_pieces
+from .intervals import Interval as Interval
+from .model import VQAPC as VQAPC
+from .model import with_params as with_params
+from .training import Trainer as Trainer
+from .training.checkpoints import load_checkpoint as load_checkpoint
+from .training.loop import train as train
+from .training.validation import hold_out as hold_out
+from .training.validation import validate as validate

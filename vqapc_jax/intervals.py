@@ -1,4 +1,4 @@
-"""Labelled stretches of a recording, which word discovery gives and listeners take."""
+"""Labelled spans of a recording, which word discovery gives and listeners take."""
 
 import math
 from collections import defaultdict
@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from vqapc_jax.errors import InputError
+from vqapc_jax.core import InputError
 
 
 class Interval(NamedTuple):
@@ -54,6 +54,6 @@ def by_recording(intervals: Iterable[Interval]) -> dict[str, list[Interval]]:
     return dict(groups)
 
 
-def spans(intervals: Iterable[Interval]) -> Float[np.ndarray, "intervals 2"]:
+def as_array(intervals: Iterable[Interval]) -> Float[np.ndarray, "intervals 2"]:
     """Starts and ends as an array."""
     return np.array([(each.start_s, each.end_s) for each in intervals], float).reshape(-1, 2)

@@ -9,9 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from vqapc_jax.devices import full_matmul, usable_cores
-from vqapc_jax.errors import InputError
-from vqapc_jax.timebase import SAMPLE_RATE, SHIFT_SAMPLES, WINDOW_SAMPLES, count_frames
+from vqapc_jax.core import InputError
+from vqapc_jax.core.devices import full_matmul, usable_cores
+from vqapc_jax.core.timebase import SAMPLE_RATE, SHIFT_SAMPLES, WINDOW_SAMPLES, count_frames
 
 MEL_BINS = 80
 BLOCK_FRAMES = 512

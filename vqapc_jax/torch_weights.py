@@ -10,9 +10,10 @@ import jax
 import numpy as np
 from flax import nnx
 
-from vqapc_jax import s3prl_config
-from vqapc_jax.errors import InputError, blaming
+from vqapc_jax.core import InputError, blaming
+from vqapc_jax.core.errors import check_shape
 from vqapc_jax.features import FeatureConfig
+from vqapc_jax.log_mel import MEL_BINS
 from vqapc_jax.model import VQAPC, ModelConfig, with_params
 
 # Plain Kaldi energies, normalised every 10 s, as the thesis gives them to these models.
@@ -25,6 +26,18 @@ _KNOWN = re.compile(
     r"(vq_layers\.\d+\.(vq_logits|codebook_CxE)|postnet)\.(weight|bias)"
 )
 _INSTALL = f'pip install "torch>={_OLDEST_SAFE_TORCH}"'
+
+
+# Our features, which are also s3prl's where its config leaves an option out.
+_S3PRL_AUDIO = {
+    "feat_type": "fbank",
+    "feat_dim": MEL_BINS,
+    "frame_length": 25,
+    "frame_shift": 10,
+    "dither": 0,
+    "cmvn": True,
+}
+_WITHOUT_EFFECT = ("decode_wav",)
 
 
 def read_torch_file(path: str | Path, *, residual: bool = True) -> VQAPC:
@@ -60,7 +73,33 @@ def read_torch_file(path: str | Path, *, residual: bool = True) -> VQAPC:
             raise InputError(cause) from error
         if config is None:
             return from_state_dict(weights, residual=residual)
-        return _from_s3prl(weights, s3prl_config.model_config(config), residual)
+        return _from_s3prl(weights, _s3prl_config(config), residual)
+
+
+def _s3prl_config(config: Mapping[str, Any]) -> ModelConfig:
+    """The model that `config` describes. One that ours or our features cannot equal is refused."""
+    try:
+        for name, value in config["data"]["audio"].items():
+            if name not in _WITHOUT_EFFECT and value != _S3PRL_AUDIO.get(name):
+                ours = _S3PRL_AUDIO.get(name, "Kaldi's default")
+                raise InputError(f"its features have {name} {value}, and ours have {ours}")
+        sizes = config["model"]["paras"]
+        if not (vq := sizes.get("vq")):
+            raise InputError("it is APC without a quantiser, so it gives no codes")
+        if (groups := len(vq["codebook_size"])) != 1:
+            raise InputError(f"its quantiser has {groups} groups of codes, and ours has one")
+        return ModelConfig(
+            rnn_num_layers=sizes["num_layers"],
+            rnn_hidden_size=sizes["hidden_size"],
+            rnn_dropout=sizes["dropout"],
+            rnn_residual=sizes["residual"],
+            codebook_size=vq["codebook_size"][0],
+            code_dim=vq["code_dim"][0],
+            gumbel_temperature=vq["gumbel_temperature"],
+        )
+    except (LookupError, TypeError, AttributeError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"its config is not that of s3prl's VQ-APC: {cause}") from None
 
 
 def _from_s3prl(weights: Mapping[str, np.ndarray], config: ModelConfig, residual: bool) -> VQAPC:
@@ -77,7 +116,12 @@ def _from_s3prl(weights: Mapping[str, np.ndarray], config: ModelConfig, residual
 
 
 def from_state_dict(weights: Mapping[str, np.ndarray], *, residual: bool = True) -> VQAPC:
-    """Sizes are read from the weights, which do not record whether the model was `residual`."""
+    """A model from the arrays of the original code's state dict, which also give its sizes.
+
+    Args:
+        weights: By PyTorch's names.
+        residual: Whether the model was, which the weights do not record.
+    """
     if any(".vq_hiddens." in name for name in weights):
         raise InputError("the quantiser has a hidden layer (vq_hidden_size), which ours lacks")
     if foreign := [name for name in weights if not _KNOWN.fullmatch(name)]:
@@ -92,8 +136,7 @@ def from_state_dict(weights: Mapping[str, np.ndarray], *, residual: bool = True)
         jax.tree.leaves_with_path(like), jax.tree.leaves(params), strict=True
     ):
         name = jax.tree_util.keystr(path, simple=True, separator=".")
-        if found.shape != expected.shape:
-            raise InputError(f"{name} has shape {found.shape}, and must have {expected.shape}")
+        check_shape(found, expected.shape, name, f"of shape {expected.shape}")
         if not np.isfinite(found).all():
             raise InputError(f"{name} holds values that are not finite")
     return with_params(config, params)

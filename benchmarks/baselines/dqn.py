@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from rl.dqn import DQNConfig
-from rl.environment import PENALTY, SpeakingEnvironment
+from rl.environment.speaking import PENALTY, SpeakingEnvironment
 
 
 class TorchDQN:

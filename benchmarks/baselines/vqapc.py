@@ -6,8 +6,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from vqapc_jax.config import TrainingConfig
 from vqapc_jax.model import ModelConfig
-from vqapc_jax.training import TrainingConfig
 
 
 class TorchVQAPC(nn.Module):

@@ -6,30 +6,42 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import jax
-import numpy as np
 from jaxtyping import Array
 
+from launch.experiments import Experiment, markdown
 from launch.experiments import grounding_tables as tables
-from launch.experiments.experiment import Experiment
 from launch.experiments.grounding_tables import System
-from launch.experiments.segmentation_tables import markdown
-from launch.flags import Flags, Group
-from launch.grounding import inputs, learning, speech
-from launch.grounding.inputs import CaptionFlags
-from launch.grounding.sound import read_sounds
-from launch.grounding.symbols import number, vocabulary
-from launch.progress import bar
-from launch.run_folder import RunFolder, local_models, one_file
+from launch.ground import DEMO_CAPTIONS
+from launch.harness.flags import Flags
+from launch.harness.progress import bar, share_bar
+from launch.harness.run_folder import Plan, RunFolder, local_models, one_file
+from launch.options import CaptionFlags
 from segmentation.adaptor_grammar import GrammarConfig
 from segmentation.eskmeans import ESKMeansConfig
 from segmentation.multimodal import baselines
 from segmentation.multimodal.captions import Caption, read_captions
-from segmentation.multimodal.config import GroundingConfig
-from segmentation.multimodal.ctc import RecogniserConfig, error_rate
+from segmentation.multimodal.config import (
+    EncoderOptions,
+    GroundingConfig,
+    InputConfig,
+    RecogniserConfig,
+    SupervisedConfig,
+)
+from segmentation.multimodal.ctc import error_rate
+from segmentation.multimodal.grounder import (
+    EncodedCaptions,
+    check_files,
+    choose_encoder,
+    choose_encoders,
+    scaled_for,
+    train_grounder,
+)
+from segmentation.multimodal.inputs.audio import read_caption_audio
+from segmentation.multimodal.inputs.base import InputEncoder, number, vocabulary
+from segmentation.multimodal.inputs.trained_speech import check_transcribed
 from segmentation.multimodal.scoring import Scores, score_phone_words, score_results
 from segmentation.multimodal.segments import Segments, cepstra
-from vqapc_jax.errors import InputError
-from vqapc_jax.settings import Config, setting
+from vqapc_jax.core import Config, InputError, setting
 
 # The landmarks are phones here, and a word has more of those than of syllables.
 _ESKMEANS = ESKMeansConfig(clusters=65, max_syllables=12, iterations=20)
@@ -37,16 +49,11 @@ _ESKMEANS = ESKMeansConfig(clusters=65, max_syllables=12, iterations=20)
 
 @dataclasses.dataclass(frozen=True)
 class SpokenFlags(Config):
+    """The multimodal experiment."""
+
     spoken_captions: Path | None = setting(
         None, "Captions with audio and images, for Tables 2 and 3. Unset, --captions if they have."
     )
-
-
-GROUPS = [
-    *map(Group, (CaptionFlags, SpokenFlags, GroundingConfig, GrammarConfig)),
-    Group(RecogniserConfig, "ctc_"),
-    Group(ESKMeansConfig, "es_"),
-]
 
 
 def _read_labelled(path: Path) -> list[Caption]:
@@ -60,42 +67,38 @@ def _read_labelled(path: Path) -> list[Caption]:
 
 
 class Multimodal(Experiment):
-    def __init__(self, flags: Flags) -> None:
-        super().__init__(flags)
+    configs = (
+        *(CaptionFlags, SupervisedConfig, SpokenFlags),
+        *(GroundingConfig, GrammarConfig, RecogniserConfig, ESKMeansConfig),
+    )
+
+    def __init__(self, flags: Flags, plan: Plan) -> None:
         if "model" in flags.given(GroundingConfig):
             raise InputError("--model has no effect on this experiment, which runs both")
-        self._source, spoken = flags.get(CaptionFlags), flags.get(SpokenFlags)
-        self._path = self._source.captions or spoken.spoken_captions or inputs.DEMO
+        source, spoken = flags.get(CaptionFlags), flags.get(SpokenFlags)
+        supervised, recogniser = flags.get(SupervisedConfig), flags.get(RecogniserConfig)
+        self._options = EncoderOptions(InputConfig(), supervised, recogniser)
+        self._path = source.captions or spoken.spoken_captions or DEMO_CAPTIONS
         self._written = self._spoken = _read_labelled(self._path)
         if spoken.spoken_captions:
             self._spoken = _read_labelled(spoken.spoken_captions)
         elif not any(caption.audio for caption in self._written):
             self._spoken = []
-        self._transcribed = self._spoken
-        if self._source.transcribed:
-            self._transcribed = read_captions(self._source.transcribed)
-        inputs.choose(self._spoken, "speech", "resample")
-        inputs.check_transcribed(self._transcribed)
-        self._image = inputs.choose(self._spoken, "regions", "auto")
-        self._config, self._recogniser = flags.get(GroundingConfig), flags.get(RecogniserConfig)
+        transcribed = read_captions(supervised.transcribed) if supervised.transcribed else []
+        speech, regions = choose_encoders(self._spoken, InputConfig("resample"))
+        check_transcribed(transcribed or self._spoken)
+        self._image, self._config = regions.kind, scaled_for(flags.get(GroundingConfig), speech)
         self._grammar, self._eskmeans = flags.get(GrammarConfig), flags.over(_ESKMEANS)
-        self.settings = {
-            "source": self._source,
-            "spoken": spoken,
-            "grounding": self._config,
-            "recogniser": self._recogniser,
-            "grammar": self._grammar,
-            "eskmeans": self._eskmeans,
-        }
-        self.inputs = {
+        plan.settings |= {"captions": source, "source": supervised, "spoken": spoken}
+        plan.settings |= {"grounding": self._config, "recogniser": recogniser}
+        plan.settings |= {"grammar": self._grammar, "eskmeans": self._eskmeans}
+        plan.inputs |= {
             "captions": one_file(self._path),
-            "spoken_captions": one_file(spoken.spoken_captions) | inputs.check_files(self._spoken),
-            "transcribed": one_file(self._source.transcribed),
+            "spoken_captions": one_file(spoken.spoken_captions) | check_files(self._spoken),
+            "transcribed": one_file(supervised.transcribed) | check_files(transcribed),
         }
-        if self._source.transcribed:
-            self.inputs["transcribed"] |= inputs.check_files(self._transcribed)
-        if self._image == "resnet":
-            self.inputs |= local_models("resnet", self._source.resnet)
+        if "resnet" in regions.options:
+            plan.inputs |= local_models("resnet", supervised.resnet)
 
     def _captions(self, speech_kind: str) -> Sequence[Caption]:
         return self._written if speech_kind == "phones" else self._spoken
@@ -103,58 +106,52 @@ class Multimodal(Experiment):
     def _baseline(self, system: System, said: Sequence[Segments], key: Array) -> Scores:
         captions = self._captions(system.speech)
         if system.method == "ag":
-            placed = [None if c.times is None else np.reshape(c.times, (-1, 2)) for c in captions]
+            placed = [caption.time_array for caption in captions]
             with bar("Sampling", self._grammar.chains * self._grammar.sweeps, "sweep") as progress:
                 words = baselines.grammar_words(said, placed, self._grammar, key, progress.update)
         else:
-            sounds = zip(captions, read_sounds(captions), strict=True)
-            frames, spans = zip(*((cepstra(s.log_mel), s.spans(c)) for c, s in sounds), strict=True)
+            audio = read_caption_audio(captions, progress=share_bar)
+            frames, spans = zip(*((cepstra(a.log_mel), a.spans) for a in audio), strict=True)
             words = baselines.eskmeans_words(frames, spans, self._eskmeans, key)
         return score_phone_words(captions, words)
 
     def run(self, run: RunFolder, seed: int) -> str:
-        recogniser_key, key = jax.random.split(jax.random.key(seed))
-        encoders = {
-            "phones": speech.fit_phones(self._written),
-            "resample": speech.SpeechEncoder("resample", {}),
-        }
+        encoder_key, model_key = jax.random.split(key := jax.random.key(seed))
         shown = [tables.TABLE_1]
         if self._spoken:
-            with run.timed("recogniser"):
-                trained = speech.fit_recogniser(
-                    "ctc_phones", self._transcribed, self._recogniser, recogniser_key
-                )
-            encoders |= {"ctc_phones": trained, "ctc_mean": trained._replace(kind="ctc_mean")}
             shown += [tables.TABLE_2] + [tables.TABLE_3] * (self._image != "concepts")
 
         @functools.cache
-        def hear(kind: str) -> list[Segments]:
-            return speech.encode_speech(encoders[kind], self._captions(kind))
-
-        @functools.cache
-        def see(kind: str, written: bool) -> list[np.ndarray]:
+        def encode(side: str, kind: str, written: bool) -> tuple[InputEncoder, list[Segments]]:
             captions = self._written if written else self._spoken
-            return inputs.encode_regions(inputs.fit_regions(kind, captions, self._source), captions)
+            encoder = choose_encoder(side, kind, captions)
+            if kind == "ctc_mean":  # One recogniser serves both.
+                trained, _ = encode(side, "ctc_phones", written)
+                encoder.settings, encoder.network = trained.settings, trained.network
+            else:
+                encoder.fit(captions, self._options, encoder_key, share_bar)
+            return encoder, encoder.encode(captions, share_bar)
 
         def score(system: System) -> Scores:
-            captions, said = self._captions(system.speech), hear(system.speech)
+            captions, written = self._captions(system.speech), system.speech == "phones"
+            speech = encode("speech", system.speech, written)
             if not system.regions:
-                return self._baseline(system, said, key)
+                return self._baseline(system, speech[1], model_key)
             kind = self._image if system.regions == "image" else system.regions
-            pairs = learning.make_pairs(captions, said, see(kind, system.speech == "phones"))
+            encoded = EncodedCaptions(captions, *speech, *encode("regions", kind, written))
             config = dataclasses.replace(self._config, model=system.method)
-            model, _ = learning.learn(pairs, config, key)
-            return score_results(captions, learning.align_captions(model, captions, said, pairs))
+            grounder = train_grounder(encoded, key, config, progress=share_bar)
+            return score_results(captions, grounder.align(encoded))
 
         ours = {}
         for system in (row.system for table in shown for row in table.rows if row.system):
             with run.timed(system.name):
                 run.metrics[system.name] = ours[system] = score(system)
         if self._spoken:
-            known = encoders["ctc_phones"].settings["phones"]
+            recogniser, recognised = encode("speech", "ctc_phones", False)
             run.metrics["phone_error_rate"] = error_rate(
-                number([caption.phones for caption in self._spoken], known),
-                [each.values for each in hear("ctc_phones")],
+                number([caption.phones for caption in self._spoken], recogniser.settings["phones"]),
+                [each.values for each in recognised],
             )
         parts = [tables.compare(t, ours) for t in (tables.TABLE_1, tables.TABLE_2, tables.TABLE_3)]
         if tables.TABLE_3 not in shown:
@@ -175,7 +172,8 @@ class Multimodal(Experiment):
         ]
         if self._spoken:
             regions = [region for caption in self._spoken for region in caption.regions or ()]
-            teacher = "other captions" if self._source.transcribed else "these captions' own phones"
+            others = self._options.supervised.transcribed
+            teacher = "other captions" if others else "these captions' own phones"
             errors = f"{run.metrics['phone_error_rate']:.0%} phone errors, trained on {teacher}"
             source = "ResNet-34" if self._image == "resnet" else "the captions' own features"
             distinct = f"{len(set(regions))} distinct in {len(regions)} places; {source}"
@@ -187,7 +185,4 @@ class Multimodal(Experiment):
             ]
         note = "\n\nThis is the demo, which is far easier than the paper's data."
         table = markdown("Where the data differ", ["", "paper", "here"], rows)
-        return table + note * (self._path == inputs.DEMO)
-
-
-EXPERIMENTS = {"multimodal": Multimodal}
+        return table + note * (self._path == DEMO_CAPTIONS)

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from launch.experiments.segmentation_tables import markdown
-from launch.grounding.measures import NAMES
+from launch.experiments import markdown
+from launch.report.measures import NAMES
 
 
 class System(NamedTuple):
@@ -17,7 +17,7 @@ class System(NamedTuple):
         return "_".join(part for part in self if part)
 
 
-class Row(NamedTuple):
+class SystemRow(NamedTuple):
     title: str
     system: System | None
     published: tuple[float | None, ...] = ()  # for each of the table's measures
@@ -26,7 +26,7 @@ class Row(NamedTuple):
 class Table(NamedTuple):
     title: str
     measures: tuple[str, ...]
-    rows: tuple[Row, ...]
+    rows: tuple[SystemRow, ...]
 
 
 _MEASURES = "accuracy", "grouping_f", "boundary_f", "token_f", "type_f"
@@ -35,51 +35,55 @@ TABLE_1 = Table(
     "Table 1: concept to phone",
     _MEASURES,
     (
-        Row("HMM", System("paper", "phones", "concepts"), (97.0, 96.1, 90.0, 77.1, 24.0)),
-        Row("Adaptor grammar", System("ag", "phones", None), (None, None, 93.1, 85.1, 62.0)),
-        Row("Word model", System("word", "phones", "concepts")),
+        SystemRow("HMM", System("paper", "phones", "concepts"), (97.0, 96.1, 90.0, 77.1, 24.0)),
+        SystemRow("Adaptor grammar", System("ag", "phones", None), (None, None, 93.1, 85.1, 62.0)),
+        SystemRow("Word model", System("word", "phones", "concepts")),
     ),
 )
 TABLE_2 = Table(
     "Table 2: concept to audio",
     _MEASURES,
     (
-        Row("Re-sample", System("paper", "resample", "concepts"), (72.9, 54.9, 43.2, 17.1, 4.3)),
-        Row("CTC mean", System("paper", "ctc_mean", "concepts"), (75.2, 61.6, 47.2, 12.2, 1.2)),
-        Row(
+        SystemRow(
+            "Re-sample", System("paper", "resample", "concepts"), (72.9, 54.9, 43.2, 17.1, 4.3)
+        ),
+        SystemRow(
+            "CTC mean", System("paper", "ctc_mean", "concepts"), (75.2, 61.6, 47.2, 12.2, 1.2)
+        ),
+        SystemRow(
             "Recognised phones",
             System("paper", "ctc_phones", "concepts"),
             (85.3, 68.6, 55.8, 32.7, 5.2),
         ),
-        Row(
+        SystemRow(
             "Segmental GMM; ES-KMeans here",
             System("eskmeans", "resample", None),
             (None, 25.2, 43.7, 11.6, 3.3),
         ),
-        Row("Word model, re-sample", System("word", "resample", "concepts")),
+        SystemRow("Word model, re-sample", System("word", "resample", "concepts")),
     ),
 )
 TABLE_3 = Table(
     "Table 3: image to audio",
     (*_MEASURES, "purity", "coverage", "word_phones"),
     (
-        Row(
+        SystemRow(
             "Recognised phones",
             System("paper", "ctc_phones", "image"),
             (62.4, 41.1, 48.0, 17.0, 4.3, 46.1, 87, 6.34),
         ),
-        Row(
+        SystemRow(
             "CTC mean",
             System("paper", "ctc_mean", "image"),
             (53.3, 32.0, 47.3, 7.7, 3.1, 46.1, 100, 6.35),
         ),
-        Row(
+        SystemRow(
             "Adaptor grammar",
             System("ag", "ctc_phones", None),
             (None, None, 47.5, 28.2, 11.9, None, None, 4.41),
         ),
-        Row("DAVENet, not built here", None, (None, None, None, None, None, 53, 45, None)),
-        Row("Word model, recognised phones", System("word", "ctc_phones", "image")),
+        SystemRow("DAVENet, not built here", None, (None, None, None, None, None, 53, 45, None)),
+        SystemRow("Word model, recognised phones", System("word", "ctc_phones", "image")),
     ),
 )
 

@@ -5,25 +5,25 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from launch.experiments import Experiment, markdown
 from launch.experiments import learning_published as published
-from launch.experiments.experiment import Experiment
 from launch.experiments.learning_figures import draw_curves, figure_name
-from launch.experiments.markdown import markdown_table
-from launch.flags import Flags, Group
-from launch.run_folder import RunFolder
-from launch.stages.episodes import Outcome, confidence_interval
-from launch.stages.learning import RUN_GROUPS, ActionSet, LearningFlags, LearningStage, TaskFlags
+from launch.harness.flags import Flags
+from launch.harness.run_folder import Plan, RunFolder
+from launch.options import TaskFlags
+from launch.stages.learning import LEARNING, LearningStage
+from rl.config import SweepConfig
 from rl.lanes import Record
+from rl.sweep.grid import ActionSet, Outcome
+from rl.sweep.statistics import confidence_interval
 from rl.task import DIGITS
 
-_AS_PUBLISHED = LearningFlags(environment="thesis", agent="thesis")
+AS_PUBLISHED = SweepConfig(environment="thesis", agent="thesis")
 _LATE_EPISODES = 10
-
-GROUPS = [Group(LearningFlags, presets={"default": _AS_PUBLISHED}), *RUN_GROUPS]
 
 
 def _markdown_table(rows: Sequence[dict[str, object]]) -> str:
-    return markdown_table(rows[0], (row.values() for row in rows))
+    return markdown("", rows[0], (row.values() for row in rows))
 
 
 def _at_least(finished: np.ndarray) -> str:
@@ -55,11 +55,11 @@ def _late_columns(record: Record) -> dict[str, object]:
 
 
 class _LearningExperiment(Experiment):
-    def __init__(self, flags: Flags, figures: Iterable[int]) -> None:
-        super().__init__(flags)
-        self._learner = LearningStage(flags, task=TaskFlags(), defaults=_AS_PUBLISHED)
-        self.settings = self._learner.settings
-        self.outputs = [*self._learner.outputs, *map(figure_name, figures)]
+    configs = LEARNING
+
+    def __init__(self, flags: Flags, plan: Plan, figures: Iterable[int]) -> None:
+        self._learner = LearningStage(flags, plan, task=TaskFlags(), defaults=AS_PUBLISHED)
+        plan.outputs += map(figure_name, figures)
 
     def _method(self) -> str:
         options = self._learner.options
@@ -75,8 +75,8 @@ class Tables(_LearningExperiment):
 
     numbers: tuple[int, ...] = (15, 17)
 
-    def __init__(self, flags: Flags) -> None:
-        super().__init__(flags, (f for n in self.numbers for f in published.TABLE_FIGURES[n]))
+    def __init__(self, flags: Flags, plan: Plan) -> None:
+        super().__init__(flags, plan, (f for n in self.numbers for f in published.TABLE_FIGURES[n]))
 
     def _row(self, outcome: Outcome, theirs: published.Published) -> dict[str, object]:
         actions, valid, _, (steps, finished, _) = outcome
@@ -127,8 +127,8 @@ def _shuffled_actions(counts: Sequence[int], seed: int) -> list[str]:
 class Curves(_LearningExperiment):
     """The action sets that the thesis's own segmenters gave (sections 6.1 and 6.3)."""
 
-    def __init__(self, flags: Flags) -> None:
-        super().__init__(flags, published.SEGMENTATION_FIGURES)
+    def __init__(self, flags: Flags, plan: Plan) -> None:
+        super().__init__(flags, plan, published.SEGMENTATION_FIGURES)
 
     def run(self, run: RunFolder, seed: int) -> str:
         sets = [
@@ -169,11 +169,3 @@ class Curves(_LearningExperiment):
         ]
         tables = map(_markdown_table, (rows, changes))
         return "\n\n".join([self._method(), "## Figures 9 to 11 and 17", *tables, *figures])
-
-
-EXPERIMENTS: dict[str, type[Experiment]] = {
-    "tables": Tables,
-    "table15": Table15,
-    "table17": Table17,
-    "curves": Curves,
-}

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from rl.lanes import Record
-from vqapc_jax.files import atomic_path
+from vqapc_jax.core.files import atomic_path
 
 _EARLY_EPISODES = 15
 

@@ -8,31 +8,35 @@ import jax
 import numpy as np
 
 from launch.acquire import DEMO
+from launch.experiments import Experiment, markdown
 from launch.experiments import segmentation_tables as tables
-from launch.experiments.experiment import Experiment
-from launch.experiments.segmentation_tables import Table
-from launch.flags import Flags, Group, required
-from launch.run_folder import RunFolder
+from launch.experiments.segmentation_tables import ThesisTable
+from launch.harness.flags import Flags, required
+from launch.harness.run_folder import Plan, RunFolder
+from launch.options import AudioFlags, ReferenceFlags
 from launch.stages import hearing, model, words
 from rl.listeners import ListenerConfig
 from rl.listeners.reference import task_word
 from rl.task import Task
 from segmentation.adaptor_grammar import GrammarConfig
-from segmentation.alignments import alignment_files
-from segmentation.discovery import MethodConfig, discover_words
 from segmentation.eskmeans import ESKMeansConfig
+from segmentation.formats.alignments import alignment_files
+from segmentation.formats.wrd import write_wrd
+from segmentation.methods import make_segmenter, method_configs
 from segmentation.metrics import score_words
-from segmentation.tp import TPConfig
+from segmentation.metrics.reference import read_reference
 from segmentation.units import UnitConfig
-from segmentation.wrd import write_wrd
+from vqapc_jax.core import Config, InputError, setting
 from vqapc_jax.encoding import Encoded
-from vqapc_jax.errors import InputError
 from vqapc_jax.model import VQAPC, ModelConfig
-from vqapc_jax.settings import Config, setting
+
+_METHODS = "ag", "tp", "eskmeans"
 
 
 @dataclasses.dataclass(frozen=True)
 class RepeatFlags(Config):
+    """The segmentation experiments."""
+
     segmentation_runs: int = setting(
         3,
         "Runs of AG and of ES-KMeans, on seeds from --seed up. The thesis has 5.",
@@ -41,48 +45,37 @@ class RepeatFlags(Config):
     )
 
 
-GROUPS = [
-    *map(Group, (RepeatFlags, model.AudioFlags, words.ReferenceFlags)),
-    *hearing.HEARING_GROUPS,
-    *map(Group, (UnitConfig, GrammarConfig, TPConfig)),
-    Group(ESKMeansConfig, "es_"),
-    *model.TRAINING_GROUPS,
-]
-
-
-class Segmentation(Experiment):
+class SegmentationTables(Experiment):
     """Each codebook's model is trained once, and each finished trial is kept."""
 
-    TABLES: Sequence[Table] = (tables.TABLE_10, tables.TABLE_11, tables.TABLE_19)
+    TABLES: Sequence[ThesisTable] = (tables.TABLE_10, tables.TABLE_11, tables.TABLE_19)
 
-    def __init__(self, flags: Flags) -> None:
-        super().__init__(flags)
+    configs = (
+        *(RepeatFlags, AudioFlags, ReferenceFlags, ListenerConfig),
+        *method_configs(*_METHODS).values(),
+        *model.TRAINING,
+    )
+
+    def __init__(self, flags: Flags, plan: Plan) -> None:
         if "codebook_size" in flags.given(ModelConfig):
             raise InputError("--codebook_size has no effect on this experiment, which sets its own")
-        self._encoder = model.ModelStage(flags, default_audio=DEMO)
-        self._demo, truth = self._encoder.source == DEMO, flags.get(words.ReferenceFlags)
+        self._encoder = model.ModelStage(flags, plan, demo=DEMO)
+        self._demo, truth = self._encoder.source == DEMO, flags.get(ReferenceFlags)
         default = DEMO.with_suffix(".wrd") if self._demo else None
         path = required(truth.reference or default, "reference")
-        self._reference = words.read_reference(path, truth.word_tier, self._encoder.recordings)
+        self._reference = read_reference(path, truth.word_tier, self._encoder.recordings)
         if not any(task_word(Task(), word.label) for word in self._reference):
             raise InputError(f"{path}: holds no digits, which are what the thesis's tables count")
-        self._listener = hearing.HearingStage(flags, Task(), self._reference)
+        self._listener = hearing.HearingStage(flags, plan, Task(), self._reference)
         self._listening, self._repeats = flags.get(ListenerConfig), flags.get(RepeatFlags)
-        self._units, self._grammar = flags.get(UnitConfig), flags.get(GrammarConfig)
-        self._tp, self._eskmeans = flags.get(TPConfig), flags.get(ESKMeansConfig)
-        self.settings = self._encoder.settings | {
-            "reference": truth,
-            "listener": self._listening,
-            "repeats": self._repeats,
-            "units": self._units,
-            "grammar": self._grammar,
-            "tp": self._tp,
-            "eskmeans": self._eskmeans,
-        }
-        self.inputs = self._encoder.inputs | self._listener.inputs
-        self.inputs["reference"] = alignment_files(path)
-        self.outputs = ["models", "trials"]
-        self.checks = self._encoder.checks
+        self._configs = words.read_method_configs(flags, *_METHODS)
+        self._units, self._eskmeans = flags.get(UnitConfig), flags.get(ESKMeansConfig)
+        self._grammar = flags.get(GrammarConfig)
+        plan.settings |= {"reference": truth, "repeats": self._repeats, **self._configs}
+        plan.inputs["reference"] = alignment_files(path)
+        # The stages write in these, and not in the run's own folder.
+        plan.outputs = ["models", "trials"]
+        plan.progress.append(r"trials/.+/metrics\.json")
         self._units.check_fits(self._encoder.recipe.model)
 
     def run(self, run: RunFolder, seed: int) -> str:
@@ -127,16 +120,8 @@ class Segmentation(Experiment):
     def _try(
         self, trial: RunFolder, method: str, trained: VQAPC, encoded: Sequence[Encoded], seed: int
     ) -> None:
-        found = discover_words(
-            trained,
-            encoded,
-            jax.random.key(seed),
-            method=MethodConfig(method),
-            units=self._units,
-            grammar=self._grammar,
-            tp=self._tp,
-            eskmeans=self._eskmeans,
-        ).words
+        segmenter = make_segmenter(method, **self._configs)
+        found = segmenter.segment(trained, encoded, jax.random.key(seed)).words
         write_wrd(trial.path / "words.wrd", found)
         self._listener.hear(trial, self._encoder.recordings, found)
         trial.metrics |= score_words(self._reference, found)
@@ -185,19 +170,12 @@ class Segmentation(Experiment):
             ("Recogniser", "Google's web service", f"--listener={self._listening.listener}"),
             ("Runs of AG and ES-KMeans", "5", str(self._repeats.segmentation_runs)),
         ]
-        return tables.markdown("How the runs differ", ["", "Thesis", "Here"], rows)
+        return markdown("How the runs differ", ["", "Thesis", "Here"], rows)
 
 
-class Codebooks(Segmentation):
+class Codebooks(SegmentationTables):
     TABLES = (tables.TABLE_10, tables.TABLE_11)
 
 
-class AgainstESKMeans(Segmentation):
+class AgainstESKMeans(SegmentationTables):
     TABLES = (tables.TABLE_19,)
-
-
-EXPERIMENTS: dict[str, type[Experiment]] = {
-    "segmentation": Segmentation,
-    "codebooks": Codebooks,
-    "eskmeans": AgainstESKMeans,
-}

@@ -1,12 +1,12 @@
 """The thesis's Tables 10, 11 and 19, and setting ours beside them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from launch.experiments.markdown import markdown_table
+from launch.experiments import markdown
 
 
-class System(NamedTuple):
+class Column(NamedTuple):
     method: str
     codebook_size: int
 
@@ -15,20 +15,20 @@ class System(NamedTuple):
         return self.method if self.method == "eskmeans" else f"{self.method}_{self.codebook_size}"
 
 
-class Table(NamedTuple):
+class ThesisTable(NamedTuple):
     title: str
-    columns: Mapping[str, System]
+    columns: Mapping[str, Column]
 
 
-def _by_codebook(method: str) -> dict[str, System]:
-    return {f"{size} codes": System(method, size) for size in (128, 256, 512)}
+def _by_codebook(method: str) -> dict[str, Column]:
+    return {f"{size} codes": Column(method, size) for size in (128, 256, 512)}
 
 
-TABLE_10 = Table("Table 10: the adaptor grammar", _by_codebook("ag"))
-TABLE_11 = Table("Table 11: transitional probabilities", _by_codebook("tp"))
-TABLE_19 = Table(
+TABLE_10 = ThesisTable("Table 10: the adaptor grammar", _by_codebook("ag"))
+TABLE_11 = ThesisTable("Table 11: transitional probabilities", _by_codebook("tp"))
+TABLE_19 = ThesisTable(
     "Table 19: VQ segmentation against ES-KMeans",
-    {"512 codes with AG": System("ag", 512), "ES-KMeans": System("eskmeans", 512)},
+    {"512 codes with AG": Column("ag", 512), "ES-KMeans": Column("eskmeans", 512)},
 )
 
 # Segments and recognised valid words. The thesis's other rows follow from these and its 500 words.
@@ -55,7 +55,7 @@ ROWS = {
 }
 
 
-def published(system: System) -> dict[str, float]:
+def published(system: Column) -> dict[str, float]:
     segments, valid = _PUBLISHED[system.name]
     return {
         "segments": segments,
@@ -66,11 +66,7 @@ def published(system: System) -> dict[str, float]:
     }
 
 
-def markdown(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return f"## {title}\n\n{markdown_table(header, rows)}"
-
-
-def compare(table: Table, ours: Mapping[System, Mapping[str, float]]) -> str:
+def compare(table: ThesisTable, ours: Mapping[Column, Mapping[str, float]]) -> str:
     columns: dict[str, Mapping[str, float]] = {}
     for heading, system in table.columns.items():
         columns |= {f"{heading}, thesis": published(system), f"{heading}, here": ours[system]}

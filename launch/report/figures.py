@@ -1,4 +1,4 @@
-"""The report's pictures. They hold none of the user's text, which the page itself escapes."""
+"""The report's figures. They hold none of the user's text, which the page itself escapes."""
 
 import io
 

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from launch.grounding.regions import crops
-from launch.grounding.sound import Sound, read_sounds
 from launch.report.figures import spectrogram_jpeg
 from launch.report.rendering import data_url, load_template, sound_url
 from segmentation.multimodal.captions import Caption
 from segmentation.multimodal.decoding import NULL
-from segmentation.multimodal.results import Result, runs
-from vqapc_jax.files import write_text
-from vqapc_jax.timebase import SAMPLE_RATE
+from segmentation.multimodal.inputs.audio import CaptionAudio, read_caption_audio
+from segmentation.multimodal.inputs.images import crops
+from segmentation.multimodal.results import Result, equal_spans
+from vqapc_jax.core.files import write_text
+from vqapc_jax.core.timebase import SAMPLE_RATE
 
 _CAPTIONS_SHOWN, _THUMBNAIL_PIXELS, _LONGEST_SHOWN_S = 16, 112, 30
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -28,42 +28,44 @@ def _colour(region: int) -> str:
     return _COLOURS[region] if region < len(_COLOURS) else f"hsl({region * 137 % 360} 55% 55%)"
 
 
-def _strip(caption: Caption, result: Result, sound: Sound) -> dict[str, Any]:
+def _spectrogram(caption: Caption, result: Result, audio: CaptionAudio) -> dict[str, Any]:
     """The spectrogram, with what lies in it placed in percent of its width."""
 
     def placed(start_s: float, end_s: float) -> str:
-        left, right = 100 * (np.array([start_s, end_s]) - sound.start_s) / sound.duration_s
+        left, right = 100 * (np.array([start_s, end_s]) - audio.start_s) / audio.duration_s
         return f"left: {left:.2f}%; width: {right - left:.2f}%"
 
     def clip(start_s: float, end_s: float) -> str:
-        first, end = (max(0, round((t - sound.start_s) * SAMPLE_RATE)) for t in (start_s, end_s))
-        return sound_url([sound.samples[first:end]])
+        first, end = (max(0, round((t - audio.start_s) * SAMPLE_RATE)) for t in (start_s, end_s))
+        return sound_url([audio.samples[first:end]])
 
     labelled = [*zip(caption.times or (), caption.phones or (), strict=False)]
     return {
-        "image": data_url("image/jpeg", spectrogram_jpeg(sound.log_mel)),
-        "sound": sound_url([sound.samples]),
-        "stretches": [
+        "image": data_url("image/jpeg", spectrogram_jpeg(audio.log_mel)),
+        "sound": sound_url([audio.samples]),
+        "aligned": [
             (placed(start, end), _colour(region), caption.names[region], clip(start, end))
-            for start, end, region in result.stretches or ()
+            for start, end, region in result.words or ()
         ],
         "phones": [(placed(*times), phone) for times, phone in labelled],
         "words": [(placed(start, end), name) for start, end, name in caption.reference.words or ()],
     }
 
 
-def _example(caption: Caption, result: Result, sound: Sound | None, pictures: Mapping) -> dict:
+def _example(
+    caption: Caption, result: Result, audio: CaptionAudio | None, thumbnails: Mapping
+) -> dict:
     regions = caption.regions or [None] * len(caption.names)
-    playable = sound and sound.pieces and sound.duration_s <= _LONGEST_SHOWN_S
+    playable = audio and audio.pieces and audio.duration_s <= _LONGEST_SHOWN_S
     phones = caption.phones if result.times is None else None
-    spans = runs(result.regions.tolist())
+    spans = equal_spans(result.regions.tolist())
     return {
         "id": caption.id,
         "regions": [
-            (name, _colour(index), pictures.get(region))
+            (name, _colour(index), thumbnails.get(region))
             for index, (name, region) in enumerate(zip(caption.names, regions, strict=True))
         ],
-        "strip": _strip(caption, result, sound) if sound and playable else None,
+        "spectrogram": _spectrogram(caption, result, audio) if audio and playable else None,
         "spelling": [
             (" ".join(phones[first:end]) if phones else f"{first}-{end - 1}", _colour(region))
             for first, end, region in spans
@@ -79,7 +81,7 @@ def check_shown(captions: Sequence[Caption]) -> None:
     """Decode what the report will show, which learning may not need."""
     shown = [captions[index] for index in _shown(len(captions))]
     list(crops(shown, 1))
-    list(read_sounds([caption for caption in shown if caption.audio]))
+    list(read_caption_audio([caption for caption in shown if caption.audio]))
 
 
 def write_report(
@@ -91,13 +93,13 @@ def write_report(
 ) -> None:
     """`scores` are shown as they are, each over its name."""
     shown = [(captions[index], results[index]) for index in _shown(len(captions))]
-    pictures = {}
+    thumbnails = {}
     for region, crop in crops([caption for caption, _ in shown], _THUMBNAIL_PIXELS):
         crop.save(file := io.BytesIO(), "JPEG", quality=88)
-        pictures[region] = data_url("image/jpeg", file.getvalue())
-    audible = [c for c, result in shown if c.audio and result.stretches is not None]
-    sounds = dict(zip((caption.id for caption in audible), read_sounds(audible), strict=True))
-    examples = [_example(c, result, sounds.get(c.id), pictures) for c, result in shown]
+        thumbnails[region] = data_url("image/jpeg", file.getvalue())
+    audible = [c for c, result in shown if c.audio and result.words is not None]
+    by_id = dict(zip((caption.id for caption in audible), read_caption_audio(audible), strict=True))
+    examples = [_example(c, result, by_id.get(c.id), thumbnails) for c, result in shown]
     page = load_template("grounding.html")
     write_text(
         path, page.render(title=title, count=len(captions), scores=scores, examples=examples)

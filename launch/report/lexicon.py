@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rl.heard import Heard
+from rl.listeners.heard import Heard
+from segmentation.metrics.overlaps import OverlapIndex
 from vqapc_jax.intervals import Interval
-from vqapc_jax.overlaps import OverlapIndex
 
 
 class Cluster(NamedTuple):

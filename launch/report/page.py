@@ -10,15 +10,15 @@ import numpy as np
 from launch.report.figures import learning_curve_svg, spectrogram_jpeg
 from launch.report.lexicon import list_clusters
 from launch.report.rendering import data_url, load_template, sound_url
-from rl.heard import Heard
 from rl.lanes import Record
+from rl.listeners.heard import Heard
 from rl.task import Task
-from vqapc_jax.audio import Samples
-from vqapc_jax.corpus import Recording, read_segments
+from vqapc_jax.audio.corpus import Recording, read_segments
+from vqapc_jax.audio.reading import Samples
+from vqapc_jax.core.files import write_text
+from vqapc_jax.core.timebase import boundary_seconds
 from vqapc_jax.features import Piece
-from vqapc_jax.files import write_text
 from vqapc_jax.intervals import Interval
-from vqapc_jax.timebase import boundary_seconds
 
 _PIECES_SHOWN = 4
 _EXAMPLES = 8
@@ -41,7 +41,7 @@ def _spread(items: Sequence[Any], count: int = _EXAMPLES) -> list[Any]:
     return list(items[:: max(1, len(items) // count)][:count])
 
 
-def _strip(piece: Piece, findings: Findings, longest: int) -> dict[str, Any]:
+def _spectrogram(piece: Piece, findings: Findings, longest: int) -> dict[str, Any]:
     """One row of the spectrogram, with what lies in it placed in percent of its width."""
     start, end = (boundary_seconds(piece.first_frame + frame) for frame in (0, len(piece.log_mel)))
 
@@ -94,7 +94,7 @@ def write_report(path: Path, findings: Findings, metrics: Mapping[str, Any]) -> 
         load_template("template.html").render,
         findings._asdict(),
         metrics=metrics,
-        strips=[_strip(piece, findings, longest) for piece in pieces],
+        spectrograms=[_spectrogram(piece, findings, longest) for piece in pieces],
         by_word=by_word,
         clusters=clusters[:_CLUSTERS_IN_FULL],
         smaller=clusters[_CLUSTERS_IN_FULL:_CLUSTERS_SHOWN],

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 import jinja2
 import numpy as np
 
-from vqapc_jax.audio import Samples, encode_audio
-from vqapc_jax.timebase import SAMPLE_RATE
+from vqapc_jax.audio.reading import Samples, encode_audio
+from vqapc_jax.core.timebase import SAMPLE_RATE
 
 _GAP = np.zeros(SAMPLE_RATE // 4, np.float32)
 

@@ -1,2 +1,5 @@
-"""Steps that several commands share. Each checks its flags and inputs when it is made, so that a
-mistake is reported before any work starts or any file is touched."""
+"""Steps that several commands share.
+
+A stage is made from the flags and a `Plan`. It checks its inputs then, before any file is touched,
+and declares in the plan its settings, inputs, outputs and progress files.
+"""

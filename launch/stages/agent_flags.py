@@ -3,21 +3,16 @@
 import dataclasses
 import itertools
 import math
-from typing import Any, NamedTuple
 
-from launch.flags import Flags, Group
-from rl.agent import SIZES
+from launch.harness.flags import Flags
+from rl.agent.interface import SIZES
 from rl.dqn import DQNConfig
 from rl.explorer import ExplorerConfig
 from rl.lanes import AgentConfig
-from vqapc_jax.errors import InputError
-from vqapc_jax.limits import SWEEP_RUNS, check_limit
-from vqapc_jax.settings import Config
-
-
-class Variant(NamedTuple):
-    config: AgentConfig
-    swept: dict[str, Any]  # its value of each flag that was given several
+from rl.limits import SWEEP_RUNS
+from rl.sweep.grid import Variant
+from vqapc_jax.core import Config, InputError
+from vqapc_jax.core.limits import check_limit
 
 
 def _with_lists(config: type[AgentConfig]) -> type[Config]:
@@ -28,25 +23,24 @@ def _with_lists(config: type[AgentConfig]) -> type[Config]:
             kind, default = tuple[kind, ...], (default,)  # type: ignore[valid-type]
             metadata["help"] += " For sweep, may be a list."
         fields.append((field.name, kind, dataclasses.field(default=default, metadata=metadata)))
-    return dataclasses.make_dataclass(config.__name__, fields, bases=(Config,), frozen=True)
+    shared = {"prefix": config.prefix, "__doc__": config.__doc__}
+    return dataclasses.make_dataclass(
+        config.__name__, fields, bases=(Config,), namespace=shared, frozen=True
+    )
 
 
 _CONFIGS: dict[str, type[AgentConfig]] = {"explorer": ExplorerConfig, "thesis": DQNConfig}
-AGENT_GROUPS = {
-    "explorer": Group(_with_lists(ExplorerConfig), "explorer_"),
-    "thesis": Group(_with_lists(DQNConfig), "dqn_"),
-}
+AGENT_FLAGS = {name: _with_lists(config) for name, config in _CONFIGS.items()}
 
 
 def read_variants(flags: Flags, agent: str) -> list[Variant]:
     """One for each combination of the listed values."""
-    for other, group in AGENT_GROUPS.items():
-        if other != agent and (given := list(flags.given(group.config))):
-            raise InputError(f"--{group.prefix}{given[0]} has no effect without --agent={other}")
-    group = AGENT_GROUPS[agent]
+    for other in AGENT_FLAGS.keys() - {agent}:
+        flags.refuse([AGENT_FLAGS[other]], f"without --agent={other}")
+    group = AGENT_FLAGS[agent]
     lists = {
         name: tuple(dict.fromkeys(value)) if isinstance(value, tuple) else (value,)
-        for name, value in vars(flags.get(group.config)).items()
+        for name, value in vars(flags.get(group)).items()
     }
     check_limit(math.prod(map(len, lists.values())), SWEEP_RUNS, "combinations of settings")
     variants = []

@@ -1,83 +1,50 @@
 """Training the agent on every seed."""
 
-import dataclasses
-import itertools
-import types
-from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+import functools
+from collections.abc import Sequence
 
-import numpy as np
+from launch.harness.flags import Flags
+from launch.harness.progress import share_bar
+from launch.harness.run_folder import Plan, RunFolder
+from launch.options import TaskFlags
+from launch.stages.agent_flags import AGENT_FLAGS, read_variants
+from rl.config import EpisodeConfig, SweepConfig
+from rl.listeners.heard import Heard
+from rl.sweep.grid import ActionSet, Outcome, sweep_grid, write_episodes
+from rl.sweep.resume import resumable_sweep
+from rl.sweep.scheduler import check_size
+from rl.task import Task
+from vqapc_jax.core import InputError, hosts
 
-from launch.flags import Flags, Group
-from launch.run_folder import RunFolder
-from launch.stages.agent_flags import AGENT_GROUPS, read_variants
-from launch.stages.episodes import Outcome, write_episodes
-from launch.stages.finished_runs import resumable_sweep
-from launch.stages.stage import Stage
-from rl.environment import ENVIRONMENTS, make_environment
-from rl.heard import Heard
-from rl.lanes import EpisodeConfig, Record
-from rl.sweep import Run, check_size
-from rl.task import DIGITS, Task
-from vqapc_jax import hosts, limits
-from vqapc_jax.errors import InputError
-from vqapc_jax.settings import Config, setting
+LEARNING = [SweepConfig, EpisodeConfig, *AGENT_FLAGS.values()]
 
 
-class ActionSet(NamedTuple):
-    heard: Callable[[int], Sequence[str]]  # what each action is heard as, for a given seed
-    clusters: Sequence[str] | None = None
-    labels: Mapping[str, str] = types.MappingProxyType({})  # further columns of episodes.csv
-
-
-@dataclasses.dataclass(frozen=True)
-class TaskFlags(Config):
-    task: tuple[str, ...] = setting(DIGITS, "The words to say, in order.")
-    use_clusters: bool = setting(True, "Tell the explorer which real segments share a cluster.")
-
-
-@dataclasses.dataclass(frozen=True)
-class LearningFlags(Config):
-    seeds: int = setting(
-        100, "Agents to train, on seeds from --seed up.", at_least=1, at_most=limits.SWEEP_RUNS
-    )
-    environment: str = setting(
-        "standard", "As the thesis's text describes it, or as its code does.", choices=ENVIRONMENTS
-    )
-    mishearing: float = setting(
-        0.0, "Share of actions heard as another word or as none.", at_least=0, below=1
-    )
-    agent: str = setting("explorer", "The learner.", choices=tuple(AGENT_GROUPS))
-
-
-RUN_GROUPS = [Group(EpisodeConfig), *AGENT_GROUPS.values()]
-LEARNING_GROUPS = [Group(TaskFlags), Group(LearningFlags), *RUN_GROUPS]
-
-
-class LearningStage(Stage):
+class LearningStage:
     def __init__(
         self,
         flags: Flags,
+        plan: Plan,
         *,
         lists: bool = False,
         task: TaskFlags | None = None,
-        defaults: LearningFlags = LearningFlags(),
+        defaults: SweepConfig = SweepConfig(),
     ) -> None:
         """`lists` allows several values of a hyperparameter. `task` stands in for its flags."""
-        super().__init__()
+
         self._task_flags = task or flags.get(TaskFlags)
         self.task = Task(self._task_flags.task)
         self.options, self.episodes = flags.over(defaults), flags.get(EpisodeConfig)
         self._variants = read_variants(flags, self.options.agent)
         if not lists and (swept := list(self._variants[0].swept)):
             raise InputError(f"--{swept[0]} takes one value here; only sweep takes a list")
-        self.settings = {
+        plan.settings |= {
             "task": self._task_flags,
             "learning": self.options,
             "episodes": self.episodes,
-            "agent": flags.get(AGENT_GROUPS[self.options.agent].config),
+            "agent": flags.get(AGENT_FLAGS[self.options.agent]),
         }
-        self.outputs = ["episodes.csv", "runs.jsonl"]
+        plan.outputs += ["episodes.csv", "runs.jsonl"]
+        plan.progress.append(r"runs\.jsonl")
         self.check_size(1, 0)
 
     def check_size(self, action_sets: int, actions: int) -> None:
@@ -95,26 +62,14 @@ class LearningStage(Stage):
     ) -> list[Outcome]:
         """One outcome for each action set and each combination of hyperparameters."""
         self.check_size(len(action_sets), max(len(each.heard(first_seed)) for each in action_sets))
-        options, settings = self.options, list(itertools.product(action_sets, self._variants))
-        seeds = range(first_seed, first_seed + options.seeds)
-        runs = [
-            Run(
-                make_environment(options.environment, self.task, heard(seed), options.mishearing),
-                seed,
-                variant.config,
-                clusters,
+        seeds = range(first_seed, first_seed + self.options.seeds)
+        with run.timed("learning"), share_bar("Learning") as advance:
+            sweep = functools.partial(
+                resumable_sweep, run.path / "runs.jsonl", config=self.episodes, on_progress=advance
             )
-            for (heard, clusters, _), variant in settings
-            for seed in seeds
-        ]
-        with run.timed("learning"):
-            result = resumable_sweep(run.path / "runs.jsonl", runs, self.episodes)
-
-        outcomes = []
-        parts = (np.split(part, len(settings)) for part in result)
-        for (action_set, variant), *record in zip(settings, *parts, strict=True):
-            heard, labels = action_set.heard(first_seed), {**action_set.labels, **variant.swept}
-            outcomes.append(Outcome(len(heard), sum(map(bool, heard)), labels, Record(*record)))
+            outcomes = sweep_grid(
+                self.task, action_sets, self._variants, self.options, seeds, sweep
+            )
         if hosts.is_first():
             write_episodes(run.path / "episodes.csv", outcomes, seeds)
         run.metrics["learning"] = [outcome.metrics() for outcome in outcomes]

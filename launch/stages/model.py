@@ -7,53 +7,31 @@ from pathlib import Path
 
 import jax
 import numpy as np
+from tqdm import tqdm
 
-from launch.command import CommonFlags
-from launch.flags import Flags, Group, required
-from launch.progress import bar
-from launch.run_folder import RunFolder
-from launch.stages import training
-from launch.stages.audio import AudioFlags
-from launch.stages.stage import Stage
-from vqapc_jax import checkpoints
-from vqapc_jax.audio import check_decodes
-from vqapc_jax.batches import long_enough
-from vqapc_jax.corpus import Recording, files_by_name, find_recordings, read_pieces
+from launch.harness.flags import Flags, required
+from launch.harness.interrupts import Terminated, deferred_termination
+from launch.harness.progress import bar
+from launch.harness.run_folder import Plan, RunFolder
+from launch.options import AudioFlags, CheckpointFlags, CommonFlags, PresetFlags
+from vqapc_jax.audio.corpus import Recording, files_by_name, find_recordings, read_pieces
+from vqapc_jax.audio.reading import check_decodes
+from vqapc_jax.config import PRESETS, FeatureConfig, Recipe, ScheduleConfig, TrainingConfig
+from vqapc_jax.core import InputError, blaming
+from vqapc_jax.core.timebase import FRAMES_PER_SECOND
 from vqapc_jax.encoding import Encoded, encode_pieces
-from vqapc_jax.errors import InputError, blaming
-from vqapc_jax.feature_cache import CachedPiece, cache_features
+from vqapc_jax.features.cache import CachedPiece, cache_features
 from vqapc_jax.model import VQAPC, ModelConfig
-from vqapc_jax.presets import PRESETS, Recipe
-from vqapc_jax.settings import Config, setting
-from vqapc_jax.timebase import FRAMES_PER_SECOND
-from vqapc_jax.training import CodeUsage, code_usage
-from vqapc_jax.validation import hold_out, validate
+from vqapc_jax.training import checkpoints, loop
+from vqapc_jax.training.batches import long_enough
+from vqapc_jax.training.trainer import CodeUsage, StepReport, code_usage
+from vqapc_jax.training.validation import hold_out, validate
 
 _USAGE_SAMPLE_S = 3600
 
 
-@dataclasses.dataclass(frozen=True)
-class CheckpointFlags(Config):
-    checkpoint: Path | None = setting(
-        None,
-        "The --out folder of a run that trained a model, or a PyTorch file (also s3prl's). "
-        "Unset, a model is trained on the audio.",
-    )
-
-
-@dataclasses.dataclass(frozen=True)
-class PresetFlags(Config):
-    preset: str = setting("small", "Defaults of the flags that list presets.", choices=[*PRESETS])
-    validation_audio: Path | None = setting(
-        None, "Audio to validate on. Unset, a few pieces of --audio are held out."
-    )
-
-
-_RECIPE_GROUPS = [
-    Group(type(part), presets={name: recipe[index] for name, recipe in PRESETS.items()})
-    for index, part in enumerate(PRESETS["small"])
-]
-TRAINING_GROUPS = [Group(PresetFlags), Group(training.ScheduleFlags), *_RECIPE_GROUPS]
+TRAINING = [PresetFlags, ScheduleConfig, FeatureConfig, ModelConfig, TrainingConfig]
+_PROGRESS = [r"checkpoints/\d+(\.orbax[^/]*)?/.+", r"tensorboard/.+\.vqapc", r"training\.jsonl"]
 
 
 def _recipe(flags: Flags, preset: Recipe) -> Recipe:
@@ -70,37 +48,43 @@ def _recipe(flags: Flags, preset: Recipe) -> Recipe:
 def _load(flags: Flags, path: Path) -> checkpoints.Checkpoint:
     # A PyTorch file holds only weights, which do not show this.
     allowed = ["rnn_residual"] * path.is_file()
-    given = [name for group in TRAINING_GROUPS for name in flags.given(group.config)]
-    if idle := [name for name in given if name not in allowed]:
-        raise InputError(f"--{idle[0]} has no effect with --checkpoint, which trains nothing")
+    flags.refuse(TRAINING, "with --checkpoint, which trains nothing", but=allowed)
     return checkpoints.load_checkpoint(path, residual=flags.get(ModelConfig).rnn_residual)
 
 
-class ModelStage(Stage):
+def _show_step(shown: tqdm, report: StepReport, total_steps: int) -> None:
+    if not shown.n:  # Only now is it known where training goes on from.
+        shown.total, shown.n, shown.initial = total_steps, report.step - 1, report.step - 1
+    shown.set_postfix(l1=report.l1, perplexity=report.perplexity, refresh=False)
+    shown.update()
+
+
+class ModelStage:
     def __init__(
-        self, flags: Flags, checkpoint: Path | None = None, default_audio: Path | None = None
+        self, flags: Flags, plan: Plan, checkpoint: Path | None = None, demo: Path | None = None
     ) -> None:
-        super().__init__()
+        self._digest = plan.digest
         options = flags.get(PresetFlags)
-        self._schedule, self._common = flags.get(training.ScheduleFlags), flags.get(CommonFlags)
+        self._schedule, self._common = flags.get(ScheduleConfig), flags.get(CommonFlags)
         self.recipe = _recipe(flags, PRESETS[options.preset])
-        self.source = required(flags.get(AudioFlags).audio or default_audio, "audio")
+        self.source = required(flags.get(AudioFlags).audio or demo, "audio")
         self.recordings = find_recordings(self.source)
         self._loaded = _load(flags, checkpoint) if checkpoint else None
         self._validation_source = held = options.validation_audio
         self._validation = find_recordings(held) if held else []
         if self._loaded:
             self.recipe = self._loaded.recipe
-            self.checks = [lambda: check_decodes(each.path for each in self.recordings)]
+            plan.checks.append(lambda: check_decodes(each.path for each in self.recordings))
         else:
-            self.outputs = training.OUTPUTS
-            self.checks = [lambda: self._data]
-        self.inputs = {
+            plan.outputs += loop.OUTPUTS
+            plan.progress += _PROGRESS
+            plan.checks.append(lambda: self._data)
+        plan.inputs |= {
             "audio": files_by_name(self.recordings),
             "validation_audio": files_by_name(self._validation),
             "checkpoint": checkpoints.latest_files(checkpoint) if checkpoint else {},
         }
-        self.settings = {
+        plan.settings |= {
             "audio": AudioFlags(self.source),
             "checkpoint": CheckpointFlags(checkpoint),
             **self.recipe._asdict(),
@@ -117,6 +101,7 @@ class ModelStage(Stage):
                 self.recipe.features,
                 cache,
                 start=len(recordings) * jax.process_index() // jax.process_count(),
+                digest=self._digest,
                 on_recording=lambda _: shown.update(),
             )
         with blaming(source):
@@ -128,18 +113,36 @@ class ModelStage(Stage):
         return self._cached(self.source, self.recordings)
 
     @functools.cached_property
-    def _data(self) -> training.Data:
+    def _data(self) -> tuple[list[CachedPiece], list[CachedPiece]]:
+        """To train on, and to validate on."""
         if self._validation_source:
             held = self._cached(self._validation_source, self._validation)
-            return training.Data(self._pieces, held)
-        return training.Data(*hold_out(long_enough(self._pieces, self.recipe.training.n_future)))
+            return self._pieces, held
+        return hold_out(long_enough(self._pieces, self.recipe.training.n_future))
 
     def model(self, run: RunFolder, seed: int) -> VQAPC:
         """Training goes on from the last checkpoint in the run's folder."""
         if self._loaded:
             return self._loaded.model
         with run.timed("training"):
-            return training.train(run, self.recipe, self._schedule, self._data, seed).model
+            (training, validation), key = self._data, jax.random.key(seed)
+            with deferred_termination() as terminated, bar("Training", 1, "step") as shown:
+                model, finished, metrics = loop.train(
+                    training,
+                    self.recipe,
+                    key,
+                    run.path,
+                    validation=validation,
+                    schedule=self._schedule,
+                    on_step=functools.partial(_show_step, shown),
+                    stop=terminated,
+                )
+                if not finished:
+                    raise Terminated(
+                        f"stopped after step {metrics['training_steps']}, which is saved"
+                    )
+        run.metrics |= metrics
+        return model
 
     def encode(self, run: RunFolder, model: VQAPC) -> Iterator[Encoded]:
         """Once the last piece is taken, the use of the codebook is in the run's metrics."""

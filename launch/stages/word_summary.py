@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from launch.run_folder import RunFolder
+from launch.harness.run_folder import RunFolder
 
 _NAMES_SHOWN = 10
 

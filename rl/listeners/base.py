@@ -1,14 +1,44 @@
-"""The interface that every listener has."""
+"""The interface that every listener has, and the table of listeners."""
 
+import dataclasses
+import pkgutil
+from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
 from jaxtyping import Float32
 
-from vqapc_jax.errors import InputError
+from rl.task import Task
+from vqapc_jax.core import Config, InputError, setting
 from vqapc_jax.intervals import Interval
 
 Clip = Float32[np.ndarray, " samples"]
+# The reference word that a segment holds whole, if there is one.
+TrueWordAt = Callable[[Interval], Interval | None]
+# Each is made from a task and a `ListenerConfig`, and is imported only when it is chosen.
+LISTENERS = {
+    "whisper": "rl.listeners.whisper:WhisperListener",
+    "sphinx": "rl.listeners.sphinx:SphinxListener",
+    "reference": "rl.listeners.reference:ReferenceListener",
+    **dict.fromkeys(
+        ("google", "wit", "azure", "houndify", "openai", "groq"),
+        "rl.listeners.online:OnlineListener",
+    ),
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class ListenerConfig(Config):
+    """The listener."""
+
+    listener: str = setting(
+        "whisper",
+        "The recogniser. The first three are offline; the rest send the audio to that service.",
+        choices=LISTENERS,
+    )
+    whisper_model: str = setting(
+        "openai/whisper-base", "A Whisper model: a Hugging Face name, NAME@REVISION, or a folder."
+    )
 
 
 class Listener(Protocol):
@@ -20,6 +50,18 @@ class Listener(Protocol):
 
     def hear(self, segment: Interval, clip: Clip) -> str:
         """The task word in 16 kHz audio, or "" for anything else, two words included."""
+
+
+def make_listener(config: ListenerConfig, task: Task, oracle: TrueWordAt | None = None) -> Listener:
+    """Load a listener, or raise `InputError` with the reason that it cannot be had.
+
+    Args:
+        config: Which of `LISTENERS`, and its model.
+        task: The words to listen for.
+        oracle: What the reference listener takes in place of a config, and no other sees.
+    """
+    given = oracle if config.listener == "reference" else config
+    return pkgutil.resolve_name(LISTENERS[config.listener])(task, given)
 
 
 def at_half_scale(clip: Clip) -> Clip:

@@ -10,8 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from rl.listeners.base import Clip, Listener
-from vqapc_jax.errors import InputError
-from vqapc_jax.files import local_path
+from vqapc_jax.core import InputError
+from vqapc_jax.core.files import local_path
 from vqapc_jax.intervals import Interval
 
 _FILE = "heard-v1.sqlite"
@@ -45,10 +45,14 @@ def listen(
     clips: Iterable[Clip],
     cache: sqlite3.Connection,
 ) -> Iterator[str]:
-    """Yield the word heard in each segment. Every answer is stored as soon as it is known.
+    """Yield the task word heard in each segment, or "". Each answer is stored at once.
 
-    A listener whose `hear` may run in several threads says how many in `clips_at_once`. One
-    with a `former_identity` also gets the words stored under that, but not its answers of no word.
+    Args:
+        listener: If it has `clips_at_once`, its `hear` runs in that many threads. If it has a
+            `former_identity`, it gets the words stored under that, but not the answers of no word.
+        segments: Where each clip is from.
+        clips: The 16 kHz audio of each.
+        cache: From `open_cache`.
     """
     identities = listener.identity, getattr(listener, "former_identity", None)
     at_once = getattr(listener, "clips_at_once", 1)

@@ -12,11 +12,11 @@ import tenacity
 from speech_recognition import AudioData
 
 from rl.listeners import services
-from rl.listeners.base import Clip, pcm16
+from rl.listeners.base import Clip, ListenerConfig, pcm16
 from rl.task import Task
-from vqapc_jax.errors import InputError
+from vqapc_jax.core import InputError
+from vqapc_jax.core.timebase import SAMPLE_RATE
 from vqapc_jax.intervals import Interval
-from vqapc_jax.timebase import SAMPLE_RATE
 
 # The waits double from 1 s, and so outlast a limit on requests per minute.
 _ATTEMPTS = 7
@@ -27,7 +27,7 @@ _LONGEST_CAUSE = 300
 
 
 class Engine(NamedTuple):
-    """Keys come from the environment, because flags are written to `config.json`."""
+    """Keys come from the environment, because settings are written to `config.json`."""
 
     transcribe: Callable[..., str]
     variables: dict[str, str]  # the environment variable for each argument
@@ -72,10 +72,10 @@ def _secret(name: str, variable: str) -> str:
 
 
 class OnlineListener:
-    """Asks the service `name`, one of `ENGINES`. A failure is an `InputError`, never "no word"."""
+    """Asks one of `ENGINES`. A failure is an `InputError`, never "no word"."""
 
-    def __init__(self, task: Task, name: str) -> None:
-        engine = ENGINES[name]
+    def __init__(self, task: Task, config: ListenerConfig) -> None:
+        engine = ENGINES[name := config.listener]
         if unset := [v for v in engine.variables.values() if not os.environ.get(v)]:
             raise InputError(
                 f"the {name} listener needs your own account: set {' and '.join(unset)}"

@@ -1,12 +1,10 @@
 """A listener that reads reference words instead of audio."""
 
-from collections.abc import Sequence
-
-from rl.listeners.base import Clip
+from rl.listeners.base import Clip, TrueWordAt
 from rl.task import NUMERALS, Task
-from vqapc_jax.file_names import fold
+from vqapc_jax.core import InputError
+from vqapc_jax.core.file_names import fold
 from vqapc_jax.intervals import Interval
-from vqapc_jax.overlaps import OverlapIndex
 
 
 def task_word(task: Task, label: str) -> str:
@@ -22,13 +20,15 @@ def task_word(task: Task, label: str) -> str:
 
 
 class ReferenceListener:
-    """Hears a word in a segment that holds all of it, by the whole-word measure."""
+    """Hears a word in a segment that holds all of it, as `oracle` judges."""
 
     identity = None
 
-    def __init__(self, task: Task, words: Sequence[Interval]) -> None:
-        self._task, self._words = task, OverlapIndex(words)
+    def __init__(self, task: Task, oracle: TrueWordAt | None) -> None:
+        if oracle is None:
+            raise InputError("the reference listener needs reference words")
+        self._task, self._oracle = task, oracle
 
     def hear(self, segment: Interval, clip: Clip) -> str:
-        word = self._words.whole_word(segment)
+        word = self._oracle(segment)
         return task_word(self._task, word.label) if word else ""

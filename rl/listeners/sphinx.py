@@ -5,11 +5,11 @@ import json
 
 import pocketsphinx
 
-from rl.listeners.base import Clip, pcm16
+from rl.listeners.base import Clip, ListenerConfig, pcm16
 from rl.task import Task
-from vqapc_jax.errors import InputError
+from vqapc_jax.core import InputError
+from vqapc_jax.core.timebase import FRAMES_PER_SECOND, SAMPLE_RATE
 from vqapc_jax.intervals import Interval
-from vqapc_jax.timebase import FRAMES_PER_SECOND, SAMPLE_RATE
 
 _PHONES = (
     "AA AE AH AO AW AY B CH D DH EH ER EY F G HH IH IY JH K L M N NG OW OY P R S SH T TH UH UW V W "
@@ -45,12 +45,12 @@ def _decode(decoder: pocketsphinx.Decoder, clip: Clip) -> list[tuple[str, float,
 
 
 class SphinxListener:
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, config: ListenerConfig = ListenerConfig()) -> None:
         self._task = task
         self._decoder = decoder = _new_decoder()
         if unknown := [word for word in task.vocabulary if decoder.lookup_word(word) is None]:
             raise InputError(
-                f"the sphinx dictionary lacks {', '.join(unknown)}; use --listener=whisper"
+                f"the sphinx dictionary lacks {', '.join(unknown)}; use the whisper listener"
             )
         start, loop, end = range(3)
         arcs: list[tuple] = [(start, end, 1.0, word) for word in task.vocabulary]

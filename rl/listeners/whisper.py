@@ -1,7 +1,6 @@
 """The default listener: Whisper, offline, scoring the task's words against its own free choice."""
 
 import json
-from pathlib import Path
 from typing import NamedTuple
 
 import jax
@@ -14,13 +13,13 @@ from jaxtyping import Array
 from tokenizers import Tokenizer
 
 from rl.listeners import whisper_network as network
-from rl.listeners.base import Clip, at_half_scale
+from rl.listeners.base import Clip, ListenerConfig, at_half_scale
 from rl.task import NUMERALS, Task
-from vqapc_jax.errors import InputError
-from vqapc_jax.files import digest
+from vqapc_jax.core import InputError
+from vqapc_jax.core.files import digest
+from vqapc_jax.core.pretrained import model_files
+from vqapc_jax.core.timebase import SAMPLE_RATE, WINDOW_SAMPLES
 from vqapc_jax.intervals import Interval
-from vqapc_jax.pretrained import model_files
-from vqapc_jax.timebase import SAMPLE_RATE, WINDOW_SAMPLES
 
 _FILES = ("model.safetensors", "tokenizer.json", "generation_config.json")
 # With much less silence after it, Whisper repeats a word instead of stopping.
@@ -51,7 +50,7 @@ def _shortfalls(
 @jax.jit
 def _first_tokens(
     weights: network.Weights, filters: Array, samples: Array, prompt: Array, tokens: Array
-) -> tuple[list[network.Memory], Array]:
+) -> tuple[list[network.KVCache], Array]:
     audio = network.encode(weights, network.spectrogram(samples, filters))
     states = network.decode(weights, audio, prompt, jnp.tri(len(prompt), dtype=bool))
     return audio, _shortfalls(weights, states[-1:], tokens, _LEAST_FREE_CHOICE)[0]
@@ -60,7 +59,7 @@ def _first_tokens(
 @jax.jit
 def _later_tokens(
     weights: network.Weights,
-    audio: list[network.Memory],
+    audio: list[network.KVCache],
     nodes: Array,
     ancestors: Array,
     tokens: Array,
@@ -69,12 +68,11 @@ def _later_tokens(
 
 
 class WhisperListener:
-    """`model` is a Hugging Face name, `NAME@REVISION`, or a folder with the same files."""
-
     # One clip's kernels leave a core idle about a fifth of the time.
     clips_at_once = 2
 
-    def __init__(self, task: Task, model: str | Path) -> None:
+    def __init__(self, task: Task, config: ListenerConfig = ListenerConfig()) -> None:
+        model = config.whisper_model
         try:
             paths = model_files(model, _FILES)
             weights = unflatten_dict(safetensors.flax.load_file(paths[0]), sep=".")["model"]
@@ -84,9 +82,8 @@ class WhisperListener:
         except Exception as error:
             cause = str(error).partition("\n")[0]
             raise InputError(
-                f"cannot load the Whisper model {str(model)!r} ({cause}). Give --whisper_model a "
-                "folder that holds it, or use --listener=sphinx, which needs no download, or "
-                "--listener=reference with --reference"
+                f"cannot load the Whisper model {str(model)!r} ({cause}). Name a folder that "
+                "holds it, or use the sphinx listener, which needs no download"
             ) from error
         self.identity = json.dumps(["whisper", 2, digest(paths[0]), task.vocabulary])
         self._weights = network.for_speed(weights)
@@ -132,7 +129,7 @@ class WhisperListener:
         return word if word_shortfall(tokens) <= _WORD_MARGIN and ending <= _ENDING_MARGIN else ""
 
     def _continuations(
-        self, audio: list[network.Memory], texts: list[tuple[int, ...]]
+        self, audio: list[network.KVCache], texts: list[tuple[int, ...]]
     ) -> dict[tuple[int, ...], dict[int, float]]:
         """The shortfall of each token after each prefix of `texts`."""
         texts = [(*self._prompt, *text) for text in texts]

@@ -1,4 +1,4 @@
-"""Whisper's encoder and decoder, as pure functions of its published weights.
+"""Whisper's (Radford et al. 2022) encoder and decoder, as pure functions of its published weights.
 
 The published code pads every clip to 30 s. These functions take any length, so a spoken word need
 not pay for all that silence.
@@ -12,9 +12,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
-from vqapc_jax.devices import FULL_PRECISION, full_matmul
+from vqapc_jax.core.devices import FULL_PRECISION, full_matmul
+from vqapc_jax.core.timebase import WINDOW_SAMPLES
 from vqapc_jax.log_mel import windows
-from vqapc_jax.timebase import WINDOW_SAMPLES
 
 Weights = dict[str, Any]  # nested by the parts of the names in `model.safetensors`
 
@@ -22,7 +22,7 @@ _HEAD_SIZE = 64
 _OF_EVERY_FRAME = re.compile(r"encoder\.layers|.*encoder_attn\.[kv]_proj")
 
 
-class Memory(NamedTuple):
+class KVCache(NamedTuple):
     """What one attention layer can look at."""
 
     keys: Float[Array, "heads positions size"]
@@ -68,15 +68,13 @@ def _heads(weights: Weights, x: Array) -> Array:
     return _linear(weights, x).reshape(len(x), -1, _HEAD_SIZE).swapaxes(0, 1)
 
 
-def _remember(weights: Weights, x: Array) -> Memory:
-    return Memory(_heads(weights["k_proj"], x), _heads(weights["v_proj"], x))
+def _keys_and_values(weights: Weights, x: Array) -> KVCache:
+    return KVCache(_heads(weights["k_proj"], x), _heads(weights["v_proj"], x))
 
 
-def _attend(weights: Weights, x: Array, memory: Memory, visible: Array | bool = True) -> Array:
-    scores = (
-        full_matmul(_heads(weights["q_proj"], x), memory.keys.swapaxes(1, 2)) * _HEAD_SIZE**-0.5
-    )
-    mixed = full_matmul(jax.nn.softmax(jnp.where(visible, scores, -1e30)), memory.values)
+def _attend(weights: Weights, x: Array, cache: KVCache, visible: Array | bool = True) -> Array:
+    scores = full_matmul(_heads(weights["q_proj"], x), cache.keys.swapaxes(1, 2)) * _HEAD_SIZE**-0.5
+    mixed = full_matmul(jax.nn.softmax(jnp.where(visible, scores, -1e30)), cache.values)
     return _linear(weights["out_proj"], mixed.swapaxes(0, 1).reshape(x.shape))
 
 
@@ -97,22 +95,22 @@ def _layers(stack: Weights) -> list[Weights]:
     return [stack["layers"][str(index)] for index in range(len(stack["layers"]))]
 
 
-def encode(weights: Weights, features: Float[Array, "frames bins"]) -> list[Memory]:
+def encode(weights: Weights, features: Float[Array, "frames bins"]) -> list[KVCache]:
     """What each decoder layer sees of the audio."""
     encoder = weights["encoder"]
     x = _convolve(encoder["conv2"], _convolve(encoder["conv1"], features, 1), 2)
     x += encoder["embed_positions"]["weight"][: len(x)]
     for layer in _layers(encoder):
         normed = _norm(layer["self_attn_layer_norm"], x)
-        x += _attend(layer["self_attn"], normed, _remember(layer["self_attn"], normed))
+        x += _attend(layer["self_attn"], normed, _keys_and_values(layer["self_attn"], normed))
         x += _feed_forward(layer, x)
     x = _norm(encoder["layer_norm"], x)
-    return [_remember(layer["encoder_attn"], x) for layer in _layers(weights["decoder"])]
+    return [_keys_and_values(layer["encoder_attn"], x) for layer in _layers(weights["decoder"])]
 
 
 def decode(
     weights: Weights,
-    audio: list[Memory],
+    audio: list[KVCache],
     tokens: Int[Array, " nodes"],
     ancestors: Bool[Array, "nodes nodes"],
 ) -> Float[Array, "nodes width"]:
@@ -125,7 +123,9 @@ def decode(
     x += decoder["embed_positions"]["weight"][ancestors.sum(axis=1) - 1]
     for layer, heard in zip(_layers(decoder), audio, strict=True):
         normed = _norm(layer["self_attn_layer_norm"], x)
-        x += _attend(layer["self_attn"], normed, _remember(layer["self_attn"], normed), ancestors)
+        x += _attend(
+            layer["self_attn"], normed, _keys_and_values(layer["self_attn"], normed), ancestors
+        )
         x += _attend(layer["encoder_attn"], _norm(layer["encoder_attn_layer_norm"], x), heard)
         x += _feed_forward(layer, x)
     return _norm(decoder["layer_norm"], x)

@@ -1,4 +1,4 @@
-"""A Pitman-Yor adaptor grammar for word segmentation (thesis section 2.5.2).
+"""A Pitman-Yor adaptor grammar (Johnson, Griffiths and Goldwater 2007; thesis section 2.5.2).
 
     unigram:  Utterance -> Word+                        Word -> Unit+
     colloc:   Utterance -> Colloc+    Colloc -> Word+   Word -> Unit+
@@ -6,6 +6,6 @@
 Word and Colloc are adapted. The sampler is sequential by nature, so it runs in Numba.
 """
 
-from segmentation.adaptor_grammar.sampler import GrammarConfig, sample_parses, segment_ag
+import lazy_loader
 
-__all__ = ["GrammarConfig", "sample_parses", "segment_ag"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

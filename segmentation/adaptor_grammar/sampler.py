@@ -1,6 +1,5 @@
 """Running chains in parallel, and choosing each utterance's most frequent parse."""
 
-import dataclasses
 import itertools
 import threading
 from collections.abc import Callable
@@ -10,33 +9,13 @@ import jax
 import numpy as np
 from jaxtyping import Array, Bool, Int, Key, UInt8
 
+from segmentation.adaptor_grammar.config import GrammarConfig
 from segmentation.adaptor_grammar.state import INSIDE, empty_chain
 from segmentation.adaptor_grammar.substrings import index_substrings
 from segmentation.adaptor_grammar.sweeps import advance
-from segmentation.text import Text, Unit, group_words, number_units
-from vqapc_jax.devices import usable_cores
-from vqapc_jax.errors import InputError
-from vqapc_jax.settings import Config, setting
-
-
-@dataclasses.dataclass(frozen=True)
-class GrammarConfig(Config):
-    grammar: str = setting(
-        "unigram",
-        "Adapt words alone, or collocations of words as well.",
-        choices=("unigram", "colloc"),
-    )
-    chains: int = setting(
-        8, "Independent Markov chains, run in parallel.", at_least=1, at_most=1024
-    )
-    sweeps: int = setting(500, "Passes over the text in each chain.", at_least=1, at_most=10**7)
-    burn_in: float = setting(0.5, "Share of the sweeps that is discarded.", at_least=0, below=1)
-    thin: int = setting(5, "Sweeps between kept parses.", at_least=1, at_most=10**7)
-    discount: float = setting(1e-4, "Initial Pitman-Yor discount, a.", at_least=1e-6, below=1)
-    concentration: float = setting(
-        1e4, "Initial Pitman-Yor concentration, b.", at_least=1e-6, at_most=1e6
-    )
-    resample_hyperparameters: bool = setting(True, "Resample a and b after every sweep.")
+from segmentation.algorithms.symbols import Parses, Text, Unit, group_words, number_units
+from vqapc_jax.core import InputError
+from vqapc_jax.core.devices import usable_cores
 
 
 def sample_parses(
@@ -104,8 +83,19 @@ def segment_ag(
     *,
     train: Text[Unit] | None = None,
     on_sweeps: Callable[[int], object] = lambda count: None,
-) -> list[list[tuple[Unit, ...]]]:
-    """Group each utterance's units into words, with a grammar fitted on `train` if it is given."""
+) -> Parses[Unit]:
+    """Group each utterance's units into words, by its most frequent parse.
+
+    Args:
+        utterances: Sequences of any hashable symbols.
+        config: The grammar, and how long to sample.
+        key: For the chains.
+        train: Other utterances to fit the grammar on.
+        on_sweeps: Told each further number of sweeps that some chain has made.
+
+    Returns:
+        The words of each utterance, as tuples of its symbols.
+    """
     offsets = np.cumsum([0, *map(len, utterances)])
     if not offsets[-1]:
         return [[] for _ in utterances]

@@ -14,7 +14,7 @@ import numba
 import numpy as np
 
 from segmentation.adaptor_grammar.substrings import Substrings
-from segmentation.text import Corpus
+from segmentation.algorithms.symbols import NumberedText
 
 # Only compiled code calls these functions, and wrappers for Python would double compilation.
 _njit: Any = functools.partial(
@@ -89,7 +89,7 @@ class Chain(NamedTuple):
 
 
 def empty_chain(
-    corpus: Corpus, substrings: Substrings, discount: float, concentration: float
+    corpus: NumberedText, substrings: Substrings, discount: float, concentration: float
 ) -> Chain:
     size, longest = len(corpus.units), int(np.diff(corpus.offsets).max())
     # A proposal's tables exist beside those that it would replace.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Int
 
-from segmentation.text import Corpus
+from segmentation.algorithms.symbols import NumberedText
 
 # Bounds the index on very repetitive text, and keeps the lattice's products in range.
 LONGEST_REUSED = 32
@@ -22,7 +22,7 @@ class Substrings(NamedTuple):
     total: int
 
 
-def index_substrings(corpus: Corpus) -> Substrings:
+def index_substrings(corpus: NumberedText) -> Substrings:
     """Extend every repeated substring by one unit at a time, within its utterance."""
     size = len(corpus.units)
     limits = np.repeat(corpus.offsets[1:], np.diff(corpus.offsets))

@@ -1,4 +1,8 @@
-"""Word discovery that finds whole words and groups them across speakers."""
+"""The default method, which finds whole words and groups them across speakers.
+
+`method` cuts the speech (by `isolated`, `recurrence` or `detector`), embeds each word's `patches`
+(`embedding`), and clusters them (`clusters`).
+"""
 
 from segmentation.lexicon.method import Lexicon, LexiconConfig, find_lexicon
 

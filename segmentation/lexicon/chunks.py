@@ -15,6 +15,6 @@ def in_chunks(function: Callable[[np.ndarray], Array | np.ndarray], rows: np.nda
     return np.concatenate([np.asarray(function(chunk)) for chunk in chunks])[: len(rows)]
 
 
-def thin(rows: np.ndarray, most: int) -> np.ndarray:
+def subsample(rows: np.ndarray, most: int) -> np.ndarray:
     """At most `most` rows. An even stride could miss words that are said in a repeating order."""
     return rows[np.sort(np.random.default_rng(0).permutation(len(rows))[:most])]

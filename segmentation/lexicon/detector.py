@@ -1,8 +1,8 @@
 """Cutting connected speech whose words seldom recur, where the best cue is the syllable.
 
-A rule first cuts at the quietest point between every two vowels. A small network then learns to
-predict those cuts from the spectrum and the model's states around them. It cannot learn the rule's
-accidents, and it finds like places where the rule saw no dip.
+A rule first cuts at the quietest point between every two vowels. By self-training, a small network
+then learns those cuts from the spectrum and the model's states around them. It cannot learn the
+rule's accidents, and it finds like places where the rule saw no dip.
 """
 
 import functools
@@ -15,14 +15,15 @@ import numpy as np
 import optax
 from flax import nnx
 from jaxtyping import Array, Key
-from scipy import ndimage, signal, special
+from scipy import ndimage, special
 
+from segmentation.algorithms.fitting import fit
+from segmentation.algorithms.spans import Spans, between, join
+from segmentation.algorithms.syllables import syllable_edges
+from segmentation.lexicon.acoustics import Acoustics, smooth
 from segmentation.lexicon.chunks import in_chunks
-from segmentation.lexicon.fitting import fit
 from segmentation.lexicon.lattice import Lattice
-from segmentation.lexicon.sound import Sound, Spans, between, join, smooth
-from segmentation.syllables import troughs
-from vqapc_jax.timebase import to_frames
+from vqapc_jax.core.timebase import to_frames
 
 _LEAST_RISE_DB, _LEAST_VOICING = 0.75, 0.3
 _CONTEXT = np.arange(-12, 13, 2)
@@ -35,17 +36,17 @@ _THRESHOLD, _PER_SHORTNESS = -1.25, 5.0
 _SHORTEST = to_frames(0.13)
 
 
-def cut_between_vowels(sound: Sound, stretches: Spans) -> Spans:
-    level, voicing = smooth(sound.vowel_db, 2), ndimage.maximum_filter1d(sound.voicing, 5)
+def cut_between_vowels(acoustics: Acoustics, speech: Spans) -> Spans:
+    level, voicing = smooth(acoustics.vowel_db, 2), ndimage.maximum_filter1d(acoustics.voicing, 5)
     # Taking off the slope moves each trough to where the sound is about to rise.
-    loudness = smooth(sound.loudness_db, 1) - 0.5 * smooth(sound.loudness_db, 3, order=1)
+    loudness = smooth(acoustics.loudness_db, 1) - 0.5 * smooth(acoustics.loudness_db, 3, order=1)
     words = []
-    for start, end in stretches:
+    for start, end in speech:
         # The padding lets a vowel at either end count as a peak.
-        padded = np.pad(level[start:end], 1, constant_values=-np.inf)
-        peaks = start - 1 + signal.find_peaks(padded, prominence=_LEAST_RISE_DB)[0]
-        vowels = peaks[voicing[peaks] > _LEAST_VOICING]
-        words.append(between([start, *troughs(loudness, vowels), end]))
+        sonority = np.pad(level[start:end], 1, constant_values=-np.inf)
+        voiced, cue = np.pad(voicing[start:end] > _LEAST_VOICING, 1), np.pad(loudness[start:end], 1)
+        edges = syllable_edges(sonority, voiced, _LEAST_RISE_DB, troughs_in=cue)
+        words.append(between((start - 1 + edges).clip(start, end)))
     return join(words)
 
 
@@ -63,19 +64,22 @@ def _around(features: Array, frames: Array) -> Array:
 
 
 @jax.jit(static_argnames="steps")
-def _train(features: Array, is_cut: Array, speech: Array, key: Array, steps: int) -> nnx.Sequential:
+def _train(
+    features: Array, is_cut: Array, speech_frames: Array, key: Array, steps: int
+) -> nnx.Sequential:
     rngs, sizes = nnx.Rngs(key), [features.shape[1] * len(_CONTEXT), _WIDTH, _WIDTH, 1]
     first, second, last = (nnx.Linear(*pair, rngs=rngs) for pair in itertools.pairwise(sizes))
 
     def loss(network: nnx.Sequential, key: Array) -> Array:
         frame_key, band_key = jax.random.split(key)
-        frames = jax.random.choice(frame_key, speech, (_BATCH,))
+        frames = jax.random.choice(frame_key, speech_frames, (_BATCH,))
         kept = jax.random.bernoulli(band_key, 1 - _DROPPED, (_BATCH, 1, features.shape[1]))
         logits = network((_around(features, frames) * kept).reshape(_BATCH, -1))[:, 0]
         return optax.sigmoid_binary_cross_entropy(logits, is_cut[frames]).mean()
 
     network = nnx.Sequential(first, jax.nn.relu, second, jax.nn.relu, last)
-    return fit(network, loss, optax.adam(optax.cosine_decay_schedule(3e-3, steps)), steps, rngs())
+    optimizer = optax.adam(optax.cosine_decay_schedule(3e-3, steps))
+    return fit(network, loss, optimizer, jax.random.split(rngs(), steps))
 
 
 @jax.jit
@@ -84,25 +88,25 @@ def _detect(network: nnx.Sequential, features: Array, frames: Array) -> Array:
 
 
 def cut_by_detector(
-    sound: Sound,
-    stretches: Spans,
-    guesses: Spans,
+    acoustics: Acoustics,
+    speech: Spans,
+    pseudo_labels: Spans,
     states: Sequence[np.ndarray] | None,
     steps: int,
     key: Key[Array, ""],
 ) -> Spans:
-    """Train a boundary detector on `guesses`, and cut where it fires."""
-    bands = special.logsumexp(sound.spectrum.reshape(len(sound.spectrum), -1, 2), axis=2)
-    parts = [(bands - smooth(bands, 40)) / 2, 5 * (sound.voicing - 0.4)]
+    """Train a boundary detector on `pseudo_labels`, and cut where it fires."""
+    bands = special.logsumexp(acoustics.spectrum.reshape(len(acoustics.spectrum), -1, 2), axis=2)
+    parts = [(bands - smooth(bands, 40)) / 2, 5 * (acoustics.voicing - 0.4)]
     features = jnp.column_stack(parts + ([_main_components(states)] if states else []))
     frames = np.arange(len(features))
-    speech = np.concatenate([frames[start:end] for start, end in stretches])
+    speech_frames = np.concatenate([frames[start:end] for start, end in speech])
     for own_key in jax.random.split(key, _GENERATIONS):
-        is_cut = ndimage.maximum_filter1d(np.isin(frames, guesses).astype(np.float32), 3)
-        network = _train(features, is_cut, speech, own_key, steps)
+        is_cut = ndimage.maximum_filter1d(np.isin(frames, pseudo_labels).astype(np.float32), 3)
+        network = _train(features, is_cut, speech_frames, own_key, steps)
         logits = smooth(in_chunks(functools.partial(_detect, network, features), frames), 0.7)
-        lattice = Lattice(stretches, logits, prominence=0.0)
+        lattice = Lattice(speech, logits, prominence=0.0)
         shortness = np.log(np.maximum(1, _SHORTEST / np.diff(lattice.spans)[:, 0]))
         prices = _THRESHOLD + _PER_SHORTNESS * shortness**2
-        guesses = lattice.spans[lattice.best(logits[lattice.spans[:, 0]] - prices)]
-    return guesses
+        pseudo_labels = lattice.spans[lattice.best(logits[lattice.spans[:, 0]] - prices)]
+    return pseudo_labels

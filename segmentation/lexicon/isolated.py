@@ -4,9 +4,10 @@ import numpy as np
 from jaxtyping import Bool
 from scipy import signal
 
+from segmentation.algorithms.spans import Spans, between, join
+from segmentation.lexicon.acoustics import Acoustics, smooth
 from segmentation.lexicon.lattice import LONGEST_WORD
-from segmentation.lexicon.sound import Sound, Spans, between, join, smooth
-from vqapc_jax.timebase import to_frames
+from vqapc_jax.core.timebase import to_frames
 
 _CORPUS_VOTE = to_frames(5.0)
 _LEAST_DIP_DB = 3.0
@@ -14,12 +15,14 @@ _BANDS, _ABOVE_PAUSE_DB, _UNDER_PEAK_DB = 4, 5.0, 40.0
 _BEFORE, _AFTER = to_frames(0.1), to_frames(0.2)
 
 
-def spoken_apart(sound: Sound) -> Bool[np.ndarray, " stretches"]:
-    """Whether most speech in each stretch's recording comes in stretches no longer than a word."""
-    _, recording_of = np.unique([piece.recording for piece in sound.pieces], return_inverse=True)
+def spoken_apart(acoustics: Acoustics) -> Bool[np.ndarray, " spans"]:
+    """Whether most speech in each span's recording comes in spans no longer than a word."""
+    _, recording_of = np.unique(
+        [piece.recording for piece in acoustics.pieces], return_inverse=True
+    )
     recordings, lengths = (
-        recording_of[sound.piece_of(sound.stretches)],
-        np.diff(sound.stretches)[:, 0],
+        recording_of[acoustics.piece_of(acoustics.speech)],
+        np.diff(acoustics.speech)[:, 0],
     )
     votes = np.where(lengths <= LONGEST_WORD, lengths, -lengths)
     # One short utterance says little, so the whole corpus has a vote in each recording.
@@ -27,9 +30,9 @@ def spoken_apart(sound: Sound) -> Bool[np.ndarray, " stretches"]:
     return balance[recordings] > 0
 
 
-def cut_isolated(sound: Sound, stretches: Spans) -> Spans:
+def cut_isolated(acoustics: Acoustics, speech: Spans) -> Spans:
     """Words that ran together are parted at the deepest dip."""
-    level = smooth(sound.vowel_db, 3)
+    level = smooth(acoustics.vowel_db, 3)
 
     def edges(start: int, end: int) -> list[int]:
         dips, found = signal.find_peaks(-level[start:end], prominence=_LEAST_DIP_DB)
@@ -38,22 +41,24 @@ def cut_isolated(sound: Sound, stretches: Spans) -> Spans:
         cut = start + dips[found["prominences"].argmax()]
         return edges(start, cut) + edges(cut, end)
 
-    return join([between([*edges(start, end), end]) for start, end in stretches])
+    return join([between([*edges(start, end), end]) for start, end in speech])
 
 
-def _room(sound: Sound, words: Spans) -> Spans:
+def _room(acoustics: Acoustics, words: Spans) -> Spans:
     """How far each word may reach without touching another's share or piece."""
-    pieces = sound.piece_of(words)
+    pieces = acoustics.piece_of(words)
     shared = (words[:-1, 1] * _BEFORE + words[1:, 0] * _AFTER) // (_BEFORE + _AFTER)
-    shared[pieces[:-1] != pieces[1:]] = sound.offsets[pieces[1:]][pieces[:-1] != pieces[1:]]
-    starts = np.max([words[:, 0] - _BEFORE, sound.offsets[pieces], np.append(0, shared)], axis=0)
-    limits = np.append(shared, sound.offsets[-1])
+    shared[pieces[:-1] != pieces[1:]] = acoustics.offsets[pieces[1:]][pieces[:-1] != pieces[1:]]
+    starts = np.max(
+        [words[:, 0] - _BEFORE, acoustics.offsets[pieces], np.append(0, shared)], axis=0
+    )
+    limits = np.append(shared, acoustics.offsets[-1])
     return np.column_stack(
-        [starts, np.min([words[:, 1] + _AFTER, sound.offsets[pieces + 1], limits], axis=0)]
+        [starts, np.min([words[:, 1] + _AFTER, acoustics.offsets[pieces + 1], limits], axis=0)]
     )
 
 
-def widen(sound: Sound, words: Spans) -> Spans:
+def widen(acoustics: Acoustics, words: Spans) -> Spans:
     """Take in faint sound beside each word, such as the ends of "eight" and "off"."""
 
     def reach(pause: np.ndarray, peak: float) -> int:
@@ -63,8 +68,8 @@ def widen(sound: Sound, words: Spans) -> Spans:
         return int(audible.max(initial=-1)) + 1
 
     widened = words.copy()
-    for word, (first, last) in zip(widened, _room(sound, words), strict=True):
-        energies = np.exp(sound.spectrum[first:last]).reshape(last - first, _BANDS, -1)
+    for word, (first, last) in zip(widened, _room(acoustics, words), strict=True):
+        energies = np.exp(acoustics.spectrum[first:last]).reshape(last - first, _BANDS, -1)
         levels, (start, end) = smooth(10 * np.log10(energies.sum(axis=2)), 1), word - first
         word += -reach(levels[:start][::-1], levels.max()), reach(levels[end:], levels.max())
     return widened

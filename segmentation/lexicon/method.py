@@ -11,17 +11,25 @@ import numpy as np
 from jaxtyping import Array, Key
 from numpy.typing import ArrayLike
 
-from segmentation.lexicon import detector, isolated, views
-from segmentation.lexicon.chunks import in_chunks, thin
+from segmentation.algorithms.spans import Spans, join
+from segmentation.lexicon import detector, isolated, patches
+from segmentation.lexicon.acoustics import Acoustics, measure_acoustics
+from segmentation.lexicon.chunks import in_chunks, subsample
 from segmentation.lexicon.clusters import cluster
 from segmentation.lexicon.embedding import train_encoder
 from segmentation.lexicon.recurrence import RecurringWords
-from segmentation.lexicon.similarity import plain_embedding
-from segmentation.lexicon.sound import Sound, Spans, gather_sound, join
-from segmentation.piece_checks import check_states
+from segmentation.lexicon.similarity import downsampled_embedding
+from segmentation.segmenter import Segmentation, Segmenter
+from segmentation.units.sequences import UnitConfig, find_units, unit_intervals
+from vqapc_jax.config import ModelConfig
+from vqapc_jax.core import Config, setting
+from vqapc_jax.core.progress import OnProgress, no_progress
+from vqapc_jax.encoding.inference import Encoded
 from vqapc_jax.features import Piece
+from vqapc_jax.features.checks import check_states
+from vqapc_jax.features.vad import find_speech
 from vqapc_jax.intervals import Interval
-from vqapc_jax.settings import Config, setting
+from vqapc_jax.model.vqapc import VQAPC
 
 # Only this many words are compared in pairs. The rest are embedded and assigned one by one.
 _SAMPLE = 2048
@@ -30,6 +38,8 @@ STYLES = ("isolated", "recurring", "open")
 
 @dataclasses.dataclass(frozen=True)
 class LexiconConfig(Config):
+    """The lexicon method."""
+
     style: str = setting(
         "auto",
         "The kind of speech: separate words, or connected ones of a small or large vocabulary.",
@@ -47,7 +57,7 @@ class LexiconConfig(Config):
     )
     embedding_rounds: int = setting(
         8,
-        "Rounds of training for the word embedding. With 0 the plain one is used.",
+        "Rounds of training for the word embedding. With 0 words are only downsampled.",
         at_least=0,
         at_most=10**4,
     )
@@ -63,42 +73,42 @@ class Lexicon(NamedTuple):
 
 
 def _cut(
-    sound: Sound, states: Sequence[np.ndarray] | None, config: LexiconConfig, key: Array
+    acoustics: Acoustics, states: Sequence[np.ndarray] | None, config: LexiconConfig, key: Array
 ) -> dict[str, Spans]:
-    apart = isolated.spoken_apart(sound)
+    apart = isolated.spoken_apart(acoustics)
     if config.style != "auto":
         apart[:] = config.style == "isolated"
-    words = {"isolated": isolated.cut_isolated(sound, sound.stretches[apart])}
-    connected = sound.stretches[~apart]
+    words = {"isolated": isolated.cut_isolated(acoustics, acoustics.speech[apart])}
+    connected = acoustics.speech[~apart]
     if len(connected):
-        recurring = RecurringWords(sound, connected)
+        recurring = RecurringWords(acoustics, connected)
         if config.style == "recurring" or (
             config.style == "auto" and recurring.are_most_of_the_speech()
         ):
             words["recurring"] = recurring.cut(config.recurrence_passes)
         else:
-            words["open"] = guesses = detector.cut_between_vowels(sound, connected)
+            words["open"] = guesses = detector.cut_between_vowels(acoustics, connected)
             if steps := config.detector_steps:
                 words["open"] = detector.cut_by_detector(
-                    sound, connected, guesses, states, steps, key
+                    acoustics, connected, guesses, states, steps, key
                 )
     return words
 
 
 @jax.jit
-def _strips(spectrum: Array, spans: Array) -> Array:
-    return jax.vmap(views.paced_strip, (None, 0))(spectrum, spans)
+def _padded_patches(spectrum: Array, spans: Array) -> Array:
+    return jax.vmap(patches.paced_patch, (None, 0))(spectrum, spans)
 
 
 def _embed(
     spectrum: Array, words: Spans, rounds: int, key: Array, on_round: Callable[[], object]
 ) -> np.ndarray:
-    encoder: Callable[[Array], Array] = plain_embedding
+    encoder: Callable[[Array], Array] = downsampled_embedding
     if rounds:
-        sample = in_chunks(functools.partial(_strips, spectrum), thin(words, _SAMPLE))
+        sample = in_chunks(functools.partial(_padded_patches, spectrum), subsample(words, _SAMPLE))
         encoder = train_encoder(sample, rounds, key, on_round)
-    encode = jax.jit(lambda strips: encoder(jax.vmap(views.view)(strips)))
-    return in_chunks(lambda chunk: encode(_strips(spectrum, chunk)), words)
+    encode = jax.jit(lambda padded: encoder(jax.vmap(patches.crop)(padded)))
+    return in_chunks(lambda chunk: encode(_padded_patches(spectrum, chunk)), words)
 
 
 def find_lexicon(
@@ -118,25 +128,58 @@ def find_lexicon(
         key: For the detector and the embedding.
         states: A model's states for each piece, with a row for each of its 10 ms frames. They help
             with a large vocabulary.
-        speech: For each piece, the first frame and the end of each stretch of speech, in order and
+        speech: For each piece, the first frame and the end of each span of speech, in order and
             counted from the start of the piece. Unset, `find_speech` gives them.
         on_round: Called after each round of the embedding's training.
+
+    Returns:
+        The words, with times in seconds, and their embeddings.
     """
     if states is not None:
         check_states(pieces, states)
-    if not pieces or not len((sound := gather_sound(pieces, speech)).stretches):
+    if not pieces or not len((acoustics := measure_acoustics(pieces, speech)).speech):
         return Lexicon([], np.zeros((0, 0), np.float32), {})
     cut_key, embedding_key = jax.random.split(key)
-    by_style = _cut(sound, states, config, cut_key)
+    by_style = _cut(acoustics, states, config, cut_key)
     words = join(list(by_style.values()))
     order = np.argsort(words[:, 0])
     words, apart = words[order], order < len(by_style["isolated"])
 
     vectors = _embed(
-        jnp.asarray(sound.spectrum), words, config.embedding_rounds, embedding_key, on_round
+        jnp.asarray(acoustics.spectrum), words, config.embedding_rounds, embedding_key, on_round
     )
-    labels = cluster(thin(vectors, _SAMPLE), vectors, config.cluster_distance)
+    labels = cluster(subsample(vectors, _SAMPLE), vectors, config.cluster_distance)
     if config.widen_words:
-        words[apart] = isolated.widen(sound, words)[apart]
+        words[apart] = isolated.widen(acoustics, words)[apart]
     styles = {style: len(spans) for style, spans in by_style.items() if len(spans)}
-    return Lexicon(sound.intervals(words, labels), vectors, styles)
+    return Lexicon(acoustics.intervals(words, labels), vectors, styles)
+
+
+@dataclasses.dataclass(frozen=True)
+class LexiconSegmenter(Segmenter):
+    """The units are found beside the words, which do not depend on them."""
+
+    lexicon: LexiconConfig = LexiconConfig()
+    units: UnitConfig = UnitConfig()
+
+    def check_fits(self, model: ModelConfig) -> None:
+        self.units.check_fits(model)
+
+    def segment(
+        self,
+        model: VQAPC,
+        encoded: Sequence[Encoded],
+        key: Array,
+        on_progress: OnProgress = no_progress,
+    ) -> Segmentation:
+        speech = [find_speech(each.piece) for each in encoded]
+        sequences, penalty = find_units(model, encoded, self.units, speech)
+        words, _, styles = find_lexicon(
+            [each.piece for each in encoded],
+            self.lexicon,
+            key,
+            states=[each.hidden for each in encoded],
+            speech=speech,
+            on_round=lambda: on_progress(1 / self.lexicon.embedding_rounds),
+        )
+        return Segmentation(words, unit_intervals(sequences), penalty, styles)

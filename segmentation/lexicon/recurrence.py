@@ -1,4 +1,4 @@
-"""Cutting connected speech into the stretches that recur.
+"""Cutting connected speech into the spans that recur.
 
 A whole word resembles other places in the audio as closely as its parts do, while a span across two
 words resembles few. So the speech is tiled with the spans that have the closest neighbours, at a
@@ -13,13 +13,14 @@ import numpy as np
 from jaxtyping import Array, Float
 from scipy import ndimage
 
-from segmentation.lexicon.chunks import in_chunks, thin
+from segmentation.algorithms.spans import Spans
+from segmentation.lexicon.acoustics import Acoustics, smooth
+from segmentation.lexicon.chunks import in_chunks, subsample
 from segmentation.lexicon.lattice import Lattice
-from segmentation.lexicon.similarity import plain_embedding
-from segmentation.lexicon.sound import Sound, Spans, smooth
-from segmentation.lexicon.views import even_view
-from vqapc_jax.devices import full_matmul
-from vqapc_jax.timebase import to_frames
+from segmentation.lexicon.patches import even_patch
+from segmentation.lexicon.similarity import downsampled_embedding
+from vqapc_jax.core.devices import full_matmul
+from vqapc_jax.core.timebase import to_frames
 
 # Spans are compared with this many others at most, so time is linear in the audio.
 _POOL = 4096
@@ -33,7 +34,7 @@ _SPAN_PRICE, _PER_DIP_DB, _PER_WEAK_DB = 2.5, 0.07, 0.4
 
 @jax.jit
 def _embed(spectrum: Array, spans: Array) -> Array:
-    return plain_embedding(jax.vmap(even_view, (None, 0))(spectrum, spans))
+    return downsampled_embedding(jax.vmap(even_patch, (None, 0))(spectrum, spans))
 
 
 @jax.jit(static_argnames="neighbours")
@@ -49,7 +50,7 @@ def recurrence(
     spectrum: Float[Array, "frames bands"], spans: Spans, pool: np.ndarray, neighbours: int
 ) -> Float[np.ndarray, " spans"]:
     """Each span's mean similarity to its nearest neighbours in `pool`, overlapping ones aside."""
-    pool = thin(pool, _POOL)
+    pool = subsample(pool, _POOL)
     vectors = in_chunks(functools.partial(_embed, spectrum), pool)
     # Padding keeps compilations few. A zero vector resembles nothing.
     padding = (0, -len(pool) % (_POOL // 4)), (0, 0)
@@ -58,11 +59,11 @@ def recurrence(
 
 
 class RecurringWords:
-    def __init__(self, sound: Sound, stretches: Spans) -> None:
-        self._sound, self._spectrum = sound, jnp.asarray(sound.spectrum)
+    def __init__(self, acoustics: Acoustics, speech: Spans) -> None:
+        self._acoustics, self._spectrum = acoustics, jnp.asarray(acoustics.spectrum)
         # Landmarks are dips in loudness, at the end where it is about to rise.
-        dips = 2 * smooth(sound.loudness_db, 2, order=1) - smooth(sound.loudness_db, 1)
-        self._lattice = Lattice(stretches, np.roll(dips, 1), prominence=0.5)
+        dips = 2 * smooth(acoustics.loudness_db, 2, order=1) - smooth(acoustics.loudness_db, 1)
+        self._lattice = Lattice(speech, np.roll(dips, 1), prominence=0.5)
         self._lengths = np.diff(self._lattice.spans)[:, 0]
         self._pool = self._lattice.spans[self._lengths >= min(_SHORT[0], self._lengths.max())]
 
@@ -70,7 +71,9 @@ class RecurringWords:
         """Short spans always recur, and long ones played backwards only by chance. With a small
         vocabulary long spans score like the first, and with a large one like the second."""
         short, long = (
-            thin(self._lattice.spans[(self._lengths > low) & (self._lengths <= high)], _POOL // 4)
+            subsample(
+                self._lattice.spans[(self._lengths > low) & (self._lengths <= high)], _POOL // 4
+            )
             for low, high in (_SHORT, _LONG)
         )
         if min(len(short), len(long)) <= _TEST_NEIGHBOURS:
@@ -83,9 +86,9 @@ class RecurringWords:
 
     def _priors(self) -> Float[np.ndarray, " spans"]:
         """A word starts in a dip, and holds a vowel about as loud as any near."""
-        sound, spans = self._sound, self._lattice.spans
-        dip = smooth(sound.loudness_db, 12) - smooth(sound.loudness_db, 1.5)
-        vowel = smooth(sound.vowel_db, 2)
+        acoustics, spans = self._acoustics, self._lattice.spans
+        dip = smooth(acoustics.loudness_db, 12) - smooth(acoustics.loudness_db, 1.5)
+        vowel = smooth(acoustics.vowel_db, 2)
         relative = np.append(vowel - ndimage.maximum_filter1d(vowel, to_frames(0.5)), 0)
         loudest = np.maximum.reduceat(relative, spans.ravel())[::2]
         return _PER_DIP_DB * dip[spans[:, 0]] + _PER_WEAK_DB * loudest - _SPAN_PRICE

@@ -1,4 +1,4 @@
-"""Comparing pictures of words without any training."""
+"""Comparing the patches of words without any training: by downsampling, and by DTW."""
 
 import jax
 import jax.numpy as jnp
@@ -6,8 +6,8 @@ import numpy as np
 from jaxtyping import Array, Float
 from scipy import fft
 
-from segmentation.lexicon.sound import smooth
-from vqapc_jax.devices import FULL_PRECISION, full_matmul
+from segmentation.lexicon.acoustics import smooth
+from vqapc_jax.core.devices import FULL_PRECISION, full_matmul
 
 _CEPSTRA = 12
 
@@ -16,33 +16,33 @@ def unit_length(vectors: Array) -> Array:
     return vectors * jax.lax.rsqrt((vectors**2).sum(axis=-1, keepdims=True) + 1e-12)
 
 
-def cepstra(levels: Float[Array, "*rows bands"]) -> Float[Array, "*rows cepstra"]:
+def liftered_cepstra(levels: Float[Array, "*rows bands"]) -> Float[Array, "*rows cepstra"]:
     """The broad shape of the spectrum. Finer terms are smaller, so they are weighted up."""
     basis = fft.dct(np.eye(levels.shape[-1]), norm="ortho")[:, :_CEPSTRA]
     return full_matmul(levels, basis * np.arange(1, _CEPSTRA + 1) ** 0.3)
 
 
-def step_vectors(pictures: Float[Array, "words steps bands"]) -> Float[Array, "words steps size"]:
+def step_vectors(patches: Float[Array, "words steps bands"]) -> Float[Array, "words steps size"]:
     """Cepstra and their slopes, as a unit vector for each step."""
-    shapes = cepstra(pictures)
+    shapes = liftered_cepstra(patches)
     return unit_length(jnp.concatenate([shapes, 2 * jnp.asarray(jnp.gradient(shapes, axis=1))], -1))
 
 
-def plain_embedding(pictures: Float[Array, "words steps bands"]) -> Float[Array, "words size"]:
+def downsampled_embedding(patches: Float[Array, "words steps bands"]) -> Float[Array, "words size"]:
     """Unit vectors to compare by dot product. A blur forgives small differences of rhythm."""
     blurred = jnp.einsum(
         "st,ntc->nsc",
-        smooth(np.eye(pictures.shape[1]), 1.2),
-        step_vectors(pictures),
+        smooth(np.eye(patches.shape[1]), 1.2),
+        step_vectors(patches),
         precision=FULL_PRECISION,
     )
-    return unit_length(blurred.reshape(len(pictures), -1))
+    return unit_length(blurred.reshape(len(patches), -1))
 
 
-def warped_similarity(
+def dtw_similarity(
     word: Float[Array, "steps size"], others: Float[Array, "others steps size"]
 ) -> Float[Array, " others"]:
-    """The mean similarity along the best dynamic time warp, where diagonal moves count twice."""
+    """The mean similarity along the best DTW path, by Sakoe and Chiba's (1978) symmetric steps."""
     similarity = jnp.einsum("ic,njc->ijn", word, others, precision=FULL_PRECISION)
 
     def next_row(above: Array, row: Array) -> tuple[Array, None]:

@@ -6,11 +6,12 @@ import numpy as np
 from jaxtyping import Array, Key
 
 from segmentation.adaptor_grammar import GrammarConfig, segment_ag
+from segmentation.algorithms.spans import Spans
 from segmentation.eskmeans import ESKMeansConfig, segment_eskmeans
 from segmentation.multimodal.decoding import NULL
-from segmentation.multimodal.results import Times, labels_at, runs
+from segmentation.multimodal.results import Times, equal_spans, labels_at
 from segmentation.multimodal.scoring import PhoneWords
-from segmentation.multimodal.segments import Segments, Spans
+from segmentation.multimodal.segments import Segments
 
 
 def grammar_words(
@@ -27,7 +28,9 @@ def grammar_words(
         owners = np.repeat(np.arange(len(words)), np.array([*map(len, words)], int))
         if times is not None and wanted is not None:
             owners = labels_at(wanted, times, owners)
-        found.append([(first, end, words[i]) for first, end, i in runs([*owners]) if i != NULL])
+        found.append(
+            [(first, end, words[i]) for first, end, i in equal_spans([*owners]) if i != NULL]
+        )
     return found
 
 
@@ -38,9 +41,9 @@ def eskmeans_words(
     key: Key[Array, ""],
 ) -> list[PhoneWords]:
     """ES-KMeans with the phones' edges for landmarks, as the paper gave its segmental GMM."""
-    spoken = [index for index, spans in enumerate(phones) if len(spans)]
-    parts = [[frames[index][first:end] for first, end in phones[index]] for index in spoken]
+    nonempty = [index for index, spans in enumerate(phones) if len(spans)]
+    parts = [[frames[index][first:end] for first, end in phones[index]] for index in nonempty]
     edges = [np.cumsum([0, *map(len, each)]) for each in parts]
     fit = segment_eskmeans([np.concatenate(each) for each in parts], edges, key, config)
-    words = dict(zip(spoken, fit.words, strict=True))
+    words = dict(zip(nonempty, fit.words, strict=True))
     return [words.get(index, []) for index in range(len(phones))]

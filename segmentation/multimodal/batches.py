@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vqapc_jax.errors import InputError
+from vqapc_jax.core import InputError
 
 MOST_SEGMENTS, MOST_REGIONS = 20_000, 256
 
@@ -22,7 +22,7 @@ Widths = tuple[int | None, int | None]  # features of speech and of regions; Non
 
 
 class Pair(NamedTuple):
-    """A caption and its picture. Each is a vector of symbols from 0 up, or rows of features."""
+    """A caption and its regions. Each is a vector of symbols from 0 up, or rows of features."""
 
     speech: np.ndarray
     regions: np.ndarray
@@ -33,9 +33,9 @@ class Batch(NamedTuple):
     """NumPy arrays on the host, which are JAX arrays inside compiled code."""
 
     speech: Any  # segments, captions[, features]
-    spoken: Any  # segments, captions; false for padding
+    speech_mask: Any  # segments, captions; false for padding
     regions: Any  # regions, captions[, features]
-    shown: Any  # regions, captions; false for padding
+    region_mask: Any  # regions, captions; false for padding
 
 
 def widths_of(pair: Pair) -> Widths:

@@ -2,13 +2,15 @@
 
 import contextlib
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from segmentation.multimodal.batches import MOST_REGIONS, MOST_SEGMENTS
-from vqapc_jax.errors import InputError, blaming
-from vqapc_jax.files import is_utf8, read_lines, write_text
+from vqapc_jax.core import InputError, blaming
+from vqapc_jax.core.files import is_utf8, read_lines
 
 _LATEST_S = 10**5
 
@@ -20,7 +22,7 @@ class Region(NamedTuple):
     row: int | None = None  # of the `.npy` file of features
 
 
-class Word(NamedTuple):
+class TrueWord(NamedTuple):
     start_s: float
     end_s: float
     concept: str
@@ -30,7 +32,7 @@ class Reference(NamedTuple):
     """The truth, which only scoring reads."""
 
     alignment: tuple[str | None, ...] | None
-    words: tuple[Word, ...] | None
+    words: tuple[TrueWord, ...] | None
 
     @property
     def concepts(self) -> set[str]:
@@ -58,6 +60,10 @@ class Caption(NamedTuple):
     def files(self) -> list[Path]:
         of_regions = [part for region in self.regions or () for part in region]
         return [each for each in (self.audio, self.features, *of_regions) if isinstance(each, Path)]
+
+    @property
+    def time_array(self) -> np.ndarray | None:
+        return None if self.times is None else np.reshape(self.times, (-1, 2))
 
     def blamed(self) -> contextlib.AbstractContextManager[None]:
         """Name this caption in any `InputError` of the block."""
@@ -163,9 +169,21 @@ def _caption(record: dict, place: str, folder: Path) -> Caption:
         features,
         Reference(
             alignment and tuple(None if name is None else str(name) for name in alignment),
-            words and tuple(Word(start, end, str(name)) for start, end, name in words),
+            words and tuple(TrueWord(start, end, str(name)) for start, end, name in words),
         ),
     )
+
+
+def make_caption(**fields: Any) -> Caption:
+    """A caption from the fields of a line of a caption file, in which `id` may be left out.
+
+    >>> make_caption(audio="a.wav", regions=[{"image": "a.jpg", "box": (0, 0, 50, 80)}]).names
+    ('0',)
+    """
+    text = json.dumps(fields, default=lambda v: str(v) if isinstance(v, Path) else v.tolist())
+    place = f"caption {fields.get('id', 0)!r}"
+    with blaming(place):
+        return _caption({"id": 0} | json.loads(text), place, Path())
 
 
 def read_captions(path: str | Path) -> list[Caption]:
@@ -192,10 +210,3 @@ def read_captions(path: str | Path) -> list[Caption]:
     if not captions:
         raise InputError(f"{path}: holds no captions")
     return list(captions.values())
-
-
-def write_json_lines(path: str | Path, records: Iterable[dict[str, Any]]) -> None:
-    lines = (json.dumps(each, ensure_ascii=False, separators=(",", ":")) for each in records)
-    # Python's `splitlines` would take these for the ends of lines.
-    escapes = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
-    write_text(path, "".join(f"{line.translate(escapes)}\n" for line in lines))

@@ -1,14 +1,33 @@
-"""The settings of both grounding models."""
+"""The settings of grounding, and the tables of its kinds of input."""
 
 import dataclasses
+from pathlib import Path
+from typing import NamedTuple
 
-from vqapc_jax.settings import Config, setting
+from vqapc_jax.core import Config, setting
 
 _KERNELS = ("gaussian", "mlp")
+# Each is an `InputEncoder` in `inputs/`. "auto" is the first of three that the captions have.
+SPEECH = {
+    "features": "speech:GivenFeatures",
+    "steps": "speech:EvenSteps",
+    "phones": "speech:Phones",
+    "units": "trained_speech:UnitMeans",
+    "resample": "speech:ResampledPhones",
+    "ctc_mean": "trained_speech:RecogniserMeans",
+    "ctc_phones": "trained_speech:RecognisedPhones",
+}
+REGIONS = {
+    "features": "regions:GivenVectors",
+    "resnet": "regions:ResNetVectors",
+    "concepts": "regions:Concepts",
+}
 
 
 @dataclasses.dataclass(frozen=True)
 class GroundingConfig(Config):
+    """The grounding model and its EM."""
+
     model: str = setting(
         "word",
         "A left-to-right word for each concept and a null concept, or the paper's bag of phones.",
@@ -30,9 +49,62 @@ class GroundingConfig(Config):
         at_least=0,
         at_most=10,
     )
-    acoustic_scale: float = setting(
-        1.0,
-        "Power of the speech features' likelihood; 0.25 for the steps of raw audio, which overlap.",
+    acoustic_scale: float | None = setting(
+        None,
+        "Power of the speech features' likelihood. Unset, 1, or 0.25 for steps, which overlap.",
         above=0,
         at_most=1,
     )
+
+
+@dataclasses.dataclass(frozen=True)
+class InputConfig(Config):
+    """What the model is given of each caption."""
+
+    speech: str = setting(
+        "auto",
+        "Listed phones, your features, even steps of raw audio, VQ-APC's units, resampled MFCCs "
+        "or CTC states of timed phones, or recognised phones. Auto is features, steps or phones.",
+        choices=("auto", *SPEECH),
+    )
+    regions: str = setting(
+        "auto",
+        "Your features, ResNet-34's, or listed concepts. Auto is the first that captions have.",
+        choices=("auto", *REGIONS),
+    )
+    checkpoint: Path | None = setting(
+        None, "The VQ-APC of speech as units. Unset, one is trained on the captions."
+    )
+    vqapc_steps: int = setting(800, "Updates of that training.", at_least=1, at_most=10**9)
+
+
+@dataclasses.dataclass(frozen=True)
+class SupervisedConfig(Config):
+    """The paper's two encoders, which are trained on labels."""
+
+    transcribed: Path | None = setting(
+        None, "Captions with audio and phones to train the CTC recogniser. Unset, the same ones."
+    )
+    resnet: str = setting(
+        "timm/resnet34.a1_in1k", "A Hugging Face name, NAME@REVISION, or a folder."
+    )
+    crop_pixels: int = setting(
+        224, "Side of the square that ResNet-34 sees of a box.", at_least=32, at_most=1024
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class RecogniserConfig(Config):
+    """The CTC phone recogniser."""
+
+    prefix = "ctc_"
+
+    steps: int = setting(800, "Updates of the phone recogniser.", at_least=1, at_most=10**8)
+    size: int = setting(100, "Units in each of its two layers.", at_least=1, at_most=4096)
+    learning_rate: float = setting(1e-2, "Its peak learning rate.", above=0, at_most=1)
+
+
+class EncoderOptions(NamedTuple):
+    inputs: InputConfig = InputConfig()
+    supervised: SupervisedConfig = SupervisedConfig()
+    recogniser: RecogniserConfig = RecogniserConfig()

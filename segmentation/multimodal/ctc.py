@@ -1,6 +1,6 @@
-"""The paper's phone recogniser: two LSTM layers of 100 over MFCCs, trained with CTC."""
+"""The paper's phone recogniser: two LSTM layers over MFCCs, and CTC (Graves et al. 2006)."""
 
-import dataclasses
+import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -11,11 +11,12 @@ import numpy as np
 import optax
 from flax import nnx
 from jaxtyping import Array, Float, Int, Key
+from rapidfuzz.distance import Levenshtein
 
-from segmentation.multimodal.segments import MFCCS, Spans
-from segmentation.term_discovery import edit_distances
-from vqapc_jax.devices import FULL_PRECISION, full_matmul
-from vqapc_jax.settings import Config, setting
+from segmentation.algorithms.spans import Spans
+from segmentation.multimodal.config import RecogniserConfig
+from segmentation.multimodal.segments import MFCCS
+from vqapc_jax.core.devices import FULL_PRECISION
 
 # Frames are taken in pairs, which halves the recursion and still leaves each phone a step.
 STRIDE = 2
@@ -27,45 +28,22 @@ _BLANK = 0
 _REACH = 25
 
 
-@dataclasses.dataclass(frozen=True)
-class RecogniserConfig(Config):
-    steps: int = setting(800, "Updates of the phone recogniser.", at_least=1, at_most=10**8)
-    size: int = setting(100, "Units in each of its two layers.", at_least=1, at_most=4096)
-    learning_rate: float = setting(1e-2, "Its peak learning rate.", above=0, at_most=1)
-
-
-class LSTM(nnx.Module):
-    """Gates are in PyTorch's order. The inputs are projected outside the recursion."""
-
-    def __init__(self, inputs: int, size: int, *, rngs: nnx.Rngs) -> None:
-        self.input = nnx.Linear(inputs, 4 * size, precision=FULL_PRECISION, rngs=rngs)
-        self.recurrent = nnx.Linear(size, 4 * size, use_bias=False, rngs=rngs)
-
-    def __call__(self, x: Float[Array, "steps batch inputs"]) -> Float[Array, "steps batch size"]:
-        kernel = self.recurrent.kernel[...]
-
-        def _step(state: tuple[Array, Array], projected: Array) -> tuple[tuple, Array]:
-            recurrent = full_matmul(state[0], kernel)
-            let_in, keep, new, let_out = jnp.split(projected + recurrent, 4, axis=-1)
-            cell = jax.nn.sigmoid(keep) * state[1] + jax.nn.sigmoid(let_in) * jnp.tanh(new)
-            hidden = jax.nn.sigmoid(let_out) * jnp.tanh(cell)
-            return (hidden, cell), hidden
-
-        zeros = jnp.zeros((x.shape[1], len(kernel)))
-        return jax.lax.scan(_step, (zeros, zeros), self.input(x))[1]
-
-
 class Recogniser(nnx.Module):
     def __init__(self, phones: int, size: int, *, rngs: nnx.Rngs) -> None:
-        self.first = LSTM(STRIDE * MFCCS, size, rngs=rngs)
-        self.second = LSTM(size, size, rngs=rngs)
-        self.output = nnx.Linear(size, 1 + phones, precision=FULL_PRECISION, rngs=rngs)
+        lstm = functools.partial(
+            nnx.OptimizedLSTMCell, recurrent_kernel_init=nnx.initializers.lecun_normal(), rngs=rngs
+        )
+        self.first, self.second = lstm(STRIDE * MFCCS, size), lstm(size, size)
+        self.output = nnx.Linear(size, 1 + phones, rngs=rngs)
 
-    def __call__(self, x: Float[Array, "steps batch inputs"]) -> tuple[Array, Array]:
+    def __call__(self, x: Float[Array | np.ndarray, "steps batch inputs"]) -> tuple[Array, Array]:
         """The last layer's states and the logits, where 0 is the blank and 1 the first phone."""
-        padded = jnp.pad(x, ((0, _LOOK_AHEAD), (0, 0), (0, 0)))
-        hidden = self.second(self.first(padded))[_LOOK_AHEAD:]
-        return hidden, self.output(hidden)
+        states = jnp.pad(x, ((0, _LOOK_AHEAD), (0, 0), (0, 0)))
+        zeros = jnp.zeros((x.shape[1], self.first.hidden_features))
+        with jax.default_matmul_precision(FULL_PRECISION):
+            for cell in (self.first, self.second):
+                states = jax.lax.scan(cell.__call__, (zeros, zeros), states)[1]
+            return states[_LOOK_AHEAD:], self.output(states[_LOOK_AHEAD:])
 
 
 class Recognition(NamedTuple):
@@ -156,7 +134,7 @@ def _best_path(logits: Float[np.ndarray, "frames labels"]) -> tuple[np.ndarray, 
     return path[named] - 1, np.column_stack([starts, ends])
 
 
-_listen = jax.jit(Recogniser.__call__)
+_forward = jax.jit(Recogniser.__call__)
 
 
 def recognise(recogniser: Recogniser, cepstra: Sequence[np.ndarray]) -> Iterator[Recognition]:
@@ -164,7 +142,7 @@ def recognise(recogniser: Recogniser, cepstra: Sequence[np.ndarray]) -> Iterator
     remaining = iter(cepstra)
     while batch := list(itertools.islice(remaining, _BATCH)):
         inputs, _ = _padded([_paired(each) for each in batch], _LENGTH_MULTIPLE)
-        outputs = _listen(recogniser, inputs.swapaxes(0, 1))
+        outputs = _forward(recogniser, inputs.swapaxes(0, 1))
         hidden, logits = (np.repeat(each, STRIDE, axis=0) for each in jax.device_get(outputs))
         for row, length in enumerate(map(len, batch)):
             yield Recognition(hidden[:length, row], *_best_path(logits[:length, row]))
@@ -176,6 +154,7 @@ def error_rate(truths: Sequence[np.ndarray], found: Sequence[np.ndarray]) -> flo
     >>> error_rate([np.array([1, 2, 3, 4])], [np.array([1, 3, 5])])
     0.5
     """
-    pairs = zip(truths, found, strict=True)
-    errors = sum(edit_distances(truth, own[None], np.array([len(own)]))[0] for truth, own in pairs)
+    errors = sum(
+        Levenshtein.distance(a.tolist(), b.tolist()) for a, b in zip(truths, found, strict=True)
+    )
     return float(errors / max(1, sum(map(len, truths))))

@@ -13,12 +13,12 @@ from segmentation.multimodal.batches import Batch, Pair, content_order, make_bat
 from segmentation.multimodal.model import (
     Model,
     PaperTables,
-    paper_lattice,
-    perceive,
+    apply_kernels,
+    paper_trellis,
     region_concepts,
-    word_lattice,
+    word_trellis,
 )
-from vqapc_jax.devices import FULL_PRECISION
+from vqapc_jax.core.devices import FULL_PRECISION
 
 NULL = -1
 
@@ -31,31 +31,37 @@ class Alignment(NamedTuple):
 
 
 def _decode_paper(model: Model, batch: Batch) -> tuple[Array, Array]:
-    emissions, priors, switches, spoken = paper_lattice(model, perceive(model, batch), batch)
-    regions, _ = paper.viterbi(emissions, priors, switches, spoken)
+    emissions, priors, switches, speech_mask = paper_trellis(
+        model, apply_kernels(model, batch), batch
+    )
+    regions, _ = paper.viterbi(emissions, priors, switches, speech_mask)
     # Eq. 17, with the prior that it omits.
-    own = (regions[:, None] == jnp.arange(len(priors))[:, None]) & spoken[:, None]
+    own = (regions[:, None] == jnp.arange(len(priors))[:, None]) & speech_mask[:, None]
     evidence = jnp.where(own[:, :, None], jnp.log(emissions), 0.0).sum(axis=0)
     return regions, (jnp.log(priors) + evidence).argmax(axis=1)
 
 
 def _decode_words(model: Model, batch: Batch) -> tuple[Array, Array]:
-    percepts = perceive(model, batch)
-    lattice, priors = word_lattice(model, percepts, batch), region_concepts(percepts, batch)
-    count = jnp.maximum(batch.shown.sum(axis=0), 1)
+    classes = apply_kernels(model, batch)
+    trellis, priors = word_trellis(model, classes, batch), region_concepts(classes, batch)
+    count = jnp.maximum(batch.region_mask.sum(axis=0), 1)
 
     def _round(carry: tuple, _: None) -> tuple[tuple, None]:
         """A caption names each region about once, so regions are weighted towards that."""
         weighted = carry[0][:, None] * priors / count
         shares = weighted.sum(axis=0)
-        by_segment, words = word.posteriors(lattice, shares)
+        by_segment, words = word.posteriors(trellis, shares)
         owners = weighted / jnp.maximum(shares, 1e-30)
         named = owners * words
         weights = carry[0] / jnp.maximum(named.sum(axis=1), 1e-6)
         regions = jnp.einsum("tkb,lkb->tlb", by_segment, owners, precision=FULL_PRECISION)
         return (weights.clip(1 / _LARGEST_WEIGHT, _LARGEST_WEIGHT), regions, named), None
 
-    start = jnp.ones(batch.shown.shape), jnp.zeros((len(batch.spoken), *batch.shown.shape)), priors
+    start = (
+        jnp.ones(batch.region_mask.shape),
+        jnp.zeros((len(batch.speech_mask), *batch.region_mask.shape)),
+        priors,
+    )
     (_, regions, named), _ = jax.lax.scan(_round, start, length=_BALANCING_ROUNDS)
     # Regions that look alike share a word between them, so null stands against their sum.
     best = jnp.where(regions.sum(axis=1) > 0.5, regions.argmax(axis=1), NULL)

@@ -10,6 +10,7 @@ import optax
 from flax import nnx
 from jaxtyping import Array, Key
 
+from segmentation.algorithms.fitting import replace_params
 from segmentation.multimodal import kernels, tables
 from segmentation.multimodal.batches import (
     Batch,
@@ -20,9 +21,9 @@ from segmentation.multimodal.batches import (
     widths_of,
 )
 from segmentation.multimodal.config import GroundingConfig
-from segmentation.multimodal.model import Inputs, Model, Tables, log_likelihood, perceive
-from vqapc_jax.devices import FULL_PRECISION
-from vqapc_jax.errors import InputError
+from segmentation.multimodal.model import Inputs, Model, Tables, apply_kernels, log_likelihood
+from vqapc_jax.core import InputError
+from vqapc_jax.core.devices import FULL_PRECISION
 
 _KMEANS_ROWS = 16_384
 _VISUAL_SHARPNESS, _ACOUSTIC_SHARPNESS = 20.0, 8.0
@@ -44,7 +45,7 @@ class Training(NamedTuple):
     log_likelihood: Array  # for each segment, as the last iteration met it
 
 
-class _Sums(NamedTuple):
+class _Statistics(NamedTuple):
     slopes: Tables  # of the log-likelihood by each table
     phones: Array
     log_likelihood: Array
@@ -57,20 +58,22 @@ def _weights(model: Model) -> list[Any]:
 
 def _with_weights(model: Model, weights: Sequence[Any]) -> Model:
     return model._replace(
-        visual=model.visual and kernels.with_params(model.visual, weights[0]),
-        acoustic=model.acoustic and kernels.with_params(model.acoustic, weights[1]),
+        visual=model.visual and replace_params(model.visual, weights[0]),
+        acoustic=model.acoustic and replace_params(model.acoustic, weights[1]),
     )
 
 
-@jax.jit(donate_argnames="sums")
-def _visit(model: Model, optimizer: Any, sums: _Sums, batch: Batch, rates: list[float]) -> tuple:
-    """The E step of one batch, and one update of the kernels."""
+@jax.jit(donate_argnames="statistics")
+def _e_step(
+    model: Model, optimizer: Any, statistics: _Statistics, batch: Batch, rates: list[float]
+) -> tuple:
+    """The E-step of one batch, and one update of the kernels."""
     weights = _weights(model)
 
     def objective(tables: Tables, weights: Any) -> tuple[Array, Array | None]:
         current = _with_weights(model._replace(tables=tables), weights)
-        percepts = perceive(current, batch)
-        return log_likelihood(current, percepts, batch).sum(), percepts.phones
+        classes = apply_kernels(current, batch)
+        return log_likelihood(current, classes, batch).sum(), classes.phones
 
     differentiate = jax.value_and_grad(objective, (0, 1), has_aux=True)
     (total, phones), (slopes, ascent) = differentiate(model.tables, weights)
@@ -78,27 +81,29 @@ def _visit(model: Model, optimizer: Any, sums: _Sums, batch: Batch, rates: list[
     moved = _with_weights(model, list(map(optax.tree.add_scale, weights, rates, updates)))
     used = jnp.zeros(())
     if phones is not None:
-        used = jnp.einsum("tbv,tb->v", phones, batch.spoken * 1.0, precision=FULL_PRECISION)
-    sums = jax.tree.map(jnp.add, sums, _Sums(slopes, used, total, batch.spoken.sum()))
-    return (moved.visual, moved.acoustic), optimizer, sums
+        used = jnp.einsum("tbv,tb->v", phones, batch.speech_mask * 1.0, precision=FULL_PRECISION)
+    statistics = jax.tree.map(
+        jnp.add, statistics, _Statistics(slopes, used, total, batch.speech_mask.sum())
+    )
+    return (moved.visual, moved.acoustic), optimizer, statistics
 
 
 @jax.jit
-def _no_sums(like: Tables, prior: Array) -> _Sums:
+def _no_statistics(like: Tables, prior: Array) -> _Statistics:
     slopes, phones = jax.tree.map(jnp.zeros_like, (like, prior))
-    return _Sums(slopes, phones, jnp.zeros(()), jnp.zeros(()))
+    return _Statistics(slopes, phones, jnp.zeros(()), jnp.zeros(()))
 
 
 @jax.jit
-def _maximise(
-    old: Tables, sums: _Sums, iteration: Array, context_from: int
+def _m_step(
+    old: Tables, statistics: _Statistics, iteration: Array, context_from: int
 ) -> tuple[Tables, Array, Array]:
-    counts = jax.tree.map(jnp.multiply, old, sums.slopes)
-    prior = (sums.phones + 1) / (sums.phones + 1).sum()
+    counts = jax.tree.map(jnp.multiply, old, statistics.slopes)
+    prior = (statistics.phones + 1) / (statistics.phones + 1).sum()
     return (
         tables.reestimate(counts, iteration, context_from),
         prior,
-        sums.log_likelihood / sums.segments,
+        statistics.log_likelihood / statistics.segments,
     )
 
 
@@ -109,14 +114,16 @@ def em_iteration(
 ) -> Training:
     """One pass over the captions. The kernels move after each batch, and the tables at the end."""
     model, optimizer, done, _ = training
-    sums = _no_sums(model.tables, model.phone_prior)
+    statistics = _no_statistics(model.tables, model.phone_prior)
     rate = kernel_rate / max(len(batches), _FEWEST_STEPS)
     rates = [rate * (done >= start) for start in _KERNELS_START]
     for batch in batches:
-        (visual, acoustic), optimizer, sums = _visit(model, optimizer, sums, batch, rates)
+        (visual, acoustic), optimizer, statistics = _e_step(
+            model, optimizer, statistics, batch, rates
+        )
         model = model._replace(visual=visual, acoustic=acoustic)
     context_from = _CONTEXT_START["features" if model.visual else "symbols"]
-    new, prior, mean = _maximise(model.tables, sums, done, context_from)
+    new, prior, mean = _m_step(model.tables, statistics, done, context_from)
     return Training(model._replace(tables=new, phone_prior=prior), optimizer, done + 1, mean)
 
 
@@ -179,7 +186,7 @@ def start_training(
         else tables.word_tables(concepts, phones, config.positions, in_context=acoustic is None)
     )
     prior = jnp.full(phones, 1 / phones, jnp.float32)
-    inputs = Inputs(*widths_of(pairs[indices[0]]), config.acoustic_scale)
+    inputs = Inputs(*widths_of(pairs[indices[0]]), config.acoustic_scale or 1.0)
     model = Model(first, visual, acoustic, prior, inputs)
     return Training(model, optax.scale_by_adam().init(_weights(model)), 0, jnp.zeros(()))
 
@@ -193,7 +200,16 @@ def train(
     acoustic: nnx.Module | None = None,
     on_iteration: Callable[[float], object] = lambda log_likelihood: None,
 ) -> Model:
-    """Fit a model. `visual` and `acoustic` are modules from rows of features to rows of logits."""
+    """Fit a model by EM.
+
+    Args:
+        pairs: Each caption's speech and regions.
+        config: Which model, its sizes, and how long to train.
+        key: For the kernels' start.
+        visual: A module from rows of features to rows of logits, in place of the config's.
+        acoustic: The same for speech.
+        on_iteration: Told the mean log-likelihood of a segment, in nats, after each iteration.
+    """
     training = start_training(pairs, config, key, visual=visual, acoustic=acoustic)
     batches, _ = make_batches(pairs)
     for _ in range(config.iterations):

@@ -9,8 +9,9 @@ import optax
 from flax import nnx
 from jaxtyping import Array, Float, Key
 
-from segmentation.kmeans import nearest, seed_means, update_means
-from vqapc_jax.devices import FULL_PRECISION, full_matmul
+from segmentation.algorithms.fitting import fit
+from segmentation.algorithms.kmeans import nearest, seed_means, update_means
+from vqapc_jax.core.devices import FULL_PRECISION, full_matmul
 
 _KMEANS_ROUNDS = 25
 _HIDDEN = 256
@@ -62,12 +63,6 @@ class MLPKernel(nnx.Module):
         return self.output(_GAIN * hidden)
 
 
-def with_params(kernel: nnx.Module, params: nnx.State) -> Any:
-    """A copy with other parameters. The rest of its state is never trained."""
-    graph, rest = nnx.graphdef(kernel), nnx.state(kernel, nnx.Not(nnx.Param))
-    return nnx.merge(graph, params, rest, copy=True)
-
-
 @functools.partial(jax.jit, static_argnames="classes")
 def gaussian_kernel(
     sample: Float[Array, "rows size"], classes: int, key: Key[Array, ""], sharpness: float
@@ -91,17 +86,10 @@ def imitate(
     kernel: nnx.Module, teacher: GaussianKernel, sample: Array, key: Key[Array, ""]
 ) -> nnx.Module:
     """Start any kernel from K-means too, by fitting it to the Gaussian one."""
-    weights = nnx.state(kernel, nnx.Param)
-    optimizer = optax.adam(_IMITATION_RATE)
 
-    def loss(weights: nnx.State, rows: Array) -> Array:
-        logits = with_params(kernel, weights)(rows)
-        return optax.softmax_cross_entropy(logits, jax.nn.softmax(teacher(rows))).mean()
-
-    def _step(carry: tuple, rows: Array) -> tuple[tuple, None]:
-        updates, state = optimizer.update(jax.grad(loss)(carry[0], sample[rows]), carry[1])
-        return (optax.apply_updates(carry[0], updates), state), None
+    def loss(kernel: Any, rows: Array) -> Array:
+        wanted = jax.nn.softmax(teacher(sample[rows]))
+        return optax.softmax_cross_entropy(kernel(sample[rows]), wanted).mean()
 
     draws = jax.random.randint(key, (_IMITATION_STEPS, _IMITATION_ROWS), 0, len(sample))
-    (weights, _), _ = jax.lax.scan(_step, (weights, optimizer.init(weights)), draws)
-    return with_params(kernel, weights)
+    return fit(kernel, loss, optax.adam(_IMITATION_RATE), draws)

@@ -1,4 +1,4 @@
-"""A model's parameters, and the lattice that they give for a batch.
+"""A model's parameters, and the trellis that they give for a batch.
 
 Symbols are the case in which a kernel is certain. So the three settings (concept to phone, concept
 to audio, image to audio) differ only in whether a table is indexed or multiplied.
@@ -14,7 +14,7 @@ from jaxtyping import Array, Float
 
 from segmentation.multimodal import paper, word
 from segmentation.multimodal.batches import Batch
-from vqapc_jax.devices import FULL_PRECISION
+from vqapc_jax.core.devices import FULL_PRECISION
 
 # No class is ever impossible, which keeps every backward probability finite.
 _LEAST_POSTERIOR = 1e-8
@@ -54,30 +54,32 @@ class Model(NamedTuple):
     inputs: Inputs
 
 
-class Percepts(NamedTuple):
+class KernelPosteriors(NamedTuple):
     """What the kernels make of a batch. Each is None where its side is symbols."""
 
     concepts: Float[Array, "regions captions concepts"] | None
     phones: Float[Array, "segments captions phones"] | None
 
 
-def perceive(model: Model, batch: Batch) -> Percepts:
+def apply_kernels(model: Model, batch: Batch) -> KernelPosteriors:
     def classify(kernel: nnx.Module | None, features: Array) -> Array | None:
         if kernel is None:
             return None
         logits = kernel(features.reshape(-1, features.shape[-1]))
         return jax.nn.softmax(logits).reshape(*features.shape[:2], -1) + _LEAST_POSTERIOR
 
-    return Percepts(classify(model.visual, batch.regions), classify(model.acoustic, batch.speech))
+    return KernelPosteriors(
+        classify(model.visual, batch.regions), classify(model.acoustic, batch.speech)
+    )
 
 
-def _of_concepts(table: Array, percepts: Percepts, batch: Batch) -> Array:
+def _of_concepts(table: Array, classes: KernelPosteriors, batch: Batch) -> Array:
     """The rows of `table` for the concepts in play, with concept and caption as the last axes."""
-    rows = table[batch.regions] if percepts.concepts is None else table[:, None]
+    rows = table[batch.regions] if classes.concepts is None else table[:, None]
     return jnp.moveaxis(rows, (0, 1), (-2, -1))
 
 
-def _heard(model: Model, phones: Array, table: Array, axes: str) -> Array:
+def _likelihood_ratios(model: Model, phones: Array, table: Array, axes: str) -> Array:
     """p(x | state) / p(x), by Eq. 6. Under Eq. 7's uniform prior, one phone for all is best."""
     ratios = jnp.einsum(f"tbv,{axes}", phones / model.phone_prior, table, precision=FULL_PRECISION)
     if model.inputs.acoustic_scale == 1:
@@ -85,36 +87,43 @@ def _heard(model: Model, phones: Array, table: Array, axes: str) -> Array:
     return jnp.exp(model.inputs.acoustic_scale * jnp.log(ratios))
 
 
-def _emissions(model: Model, percepts: Percepts, batch: Batch) -> Array:
+def _emissions(model: Model, classes: KernelPosteriors, batch: Batch) -> Array:
     """p(x | concept, position), by segment, position, concept in play and caption."""
     table = model.tables.phones
-    if percepts.phones is None:
-        concepts = batch.regions if percepts.concepts is None else jnp.arange(len(table))[:, None]
+    if classes.phones is None:
+        concepts = batch.regions if classes.concepts is None else jnp.arange(len(table))[:, None]
         return jnp.moveaxis(table[concepts, batch.speech[:, None]], -1, 1)
-    if percepts.concepts is None:
-        return _heard(model, percepts.phones, table[batch.regions], "lbvp->tplb")
-    return _heard(model, percepts.phones, table, "kvp->tpkb")
+    if classes.concepts is None:
+        return _likelihood_ratios(model, classes.phones, table[batch.regions], "lbvp->tplb")
+    return _likelihood_ratios(model, classes.phones, table, "kvp->tpkb")
 
 
-def region_concepts(percepts: Percepts, batch: Batch) -> Float[Array, "regions concepts captions"]:
+def region_concepts(
+    classes: KernelPosteriors, batch: Batch
+) -> Float[Array, "regions concepts captions"]:
     """The probability of each concept in play. For symbols, those are the caption's own."""
-    if percepts.concepts is None:
-        return jnp.eye(len(batch.shown))[:, :, None] * batch.shown
-    return jnp.moveaxis(percepts.concepts, 1, 2) * batch.shown[:, None]
+    if classes.concepts is None:
+        return jnp.eye(len(batch.region_mask))[:, :, None] * batch.region_mask
+    return jnp.moveaxis(classes.concepts, 1, 2) * batch.region_mask[:, None]
 
 
-def paper_lattice(
-    model: Model, percepts: Percepts, batch: Batch
+def paper_trellis(
+    model: Model, classes: KernelPosteriors, batch: Batch
 ) -> tuple[Array, Array, Array, Array]:
     """The arguments of the functions in `paper`."""
     assert isinstance(model.tables, PaperTables)
-    emissions, count = _emissions(model, percepts, batch), batch.shown.sum(axis=0)
+    emissions, count = _emissions(model, classes, batch), batch.region_mask.sum(axis=0)
     stay, move = model.tables.switches[count].T
     switches = jnp.stack([stay, move / jnp.maximum(count - 1, 1)])
-    if percepts.concepts is None:
+    if classes.concepts is None:
         # A region has one possible concept, so that axis shrinks to one.
-        return emissions.swapaxes(1, 2), batch.shown[:, None] * 1.0, switches, batch.spoken
-    return emissions, region_concepts(percepts, batch), switches, batch.spoken
+        return (
+            emissions.swapaxes(1, 2),
+            batch.region_mask[:, None] * 1.0,
+            switches,
+            batch.speech_mask,
+        )
+    return emissions, region_concepts(classes, batch), switches, batch.speech_mask
 
 
 def context_order(table: Array) -> int:
@@ -123,11 +132,11 @@ def context_order(table: Array) -> int:
     return next(order for order in range(contexts) if (phones + 1) ** order == contexts)
 
 
-def _null_emissions(model: Model, percepts: Percepts, batch: Batch) -> Array:
+def _null_emissions(model: Model, classes: KernelPosteriors, batch: Batch) -> Array:
     assert isinstance(model.tables, WordTables)
     table = model.tables.null
-    if percepts.phones is not None:
-        return _heard(model, percepts.phones, table[0], "v->tb")
+    if classes.phones is not None:
+        return _likelihood_ratios(model, classes.phones, table[0], "v->tb")
     context = jnp.zeros_like(batch.speech)
     for back in range(context_order(table), 0, -1):
         before = jnp.pad(batch.speech + 1, ((back, 0), (0, 0)))[:-back]
@@ -135,19 +144,21 @@ def _null_emissions(model: Model, percepts: Percepts, batch: Batch) -> Array:
     return table[context, batch.speech]
 
 
-def word_lattice(model: Model, percepts: Percepts, batch: Batch) -> word.Lattice:
+def word_trellis(model: Model, classes: KernelPosteriors, batch: Batch) -> word.Trellis:
     tables = model.tables
     assert isinstance(tables, WordTables)
-    emissions, null = _emissions(model, percepts, batch), _null_emissions(model, percepts, batch)
-    entries, moves = (
-        _of_concepts(each, percepts, batch) for each in (tables.entries, tables.moves)
-    )
-    return word.Lattice(emissions, null, entries, moves, tables.turns, batch.spoken)
+    emissions, null = _emissions(model, classes, batch), _null_emissions(model, classes, batch)
+    entries, moves = (_of_concepts(each, classes, batch) for each in (tables.entries, tables.moves))
+    return word.Trellis(emissions, null, entries, moves, tables.turns, batch.speech_mask)
 
 
-def log_likelihood(model: Model, percepts: Percepts, batch: Batch) -> Float[Array, " captions"]:
+def log_likelihood(
+    model: Model, classes: KernelPosteriors, batch: Batch
+) -> Float[Array, " captions"]:
     """log p(x | y). Where speech is features, it is relative to p(x)."""
     if isinstance(model.tables, PaperTables):
-        return paper.log_likelihood(*paper_lattice(model, percepts, batch))
-    shares = region_concepts(percepts, batch).sum(axis=0) / jnp.maximum(batch.shown.sum(axis=0), 1)
-    return word.log_likelihood(word_lattice(model, percepts, batch), shares)
+        return paper.log_likelihood(*paper_trellis(model, classes, batch))
+    shares = region_concepts(classes, batch).sum(axis=0) / jnp.maximum(
+        batch.region_mask.sum(axis=0), 1
+    )
+    return word.log_likelihood(word_trellis(model, classes, batch), shares)

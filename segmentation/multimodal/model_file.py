@@ -14,10 +14,20 @@ from flax import nnx
 
 from segmentation.multimodal.kernels import GaussianKernel, MLPKernel, Standardiser
 from segmentation.multimodal.model import Inputs, Model, PaperTables, WordTables
-from vqapc_jax.errors import InputError
-from vqapc_jax.files import atomic_path
+from vqapc_jax.core import InputError
+from vqapc_jax.core.files import atomic_path
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# Version 1 had its own names for the weights of the recogniser's LSTMs.
+_RENAMED = {
+    f"encoder/{layer}.{old}": f"encoder/{layer}.{new}"
+    for layer in ("first", "second")
+    for old, new in (
+        ("input.kernel", "dense_i.kernel"),
+        ("input.bias", "dense_h.bias"),
+        ("recurrent.kernel", "dense_h.kernel"),
+    )
+}
 
 M = TypeVar("M", bound=nnx.Module)
 Arrays = Mapping[str, np.ndarray]
@@ -100,12 +110,10 @@ def load_model(
 
     try:
         with np.load(path, allow_pickle=False) as file:
-            arrays = dict(file)
+            arrays = {_RENAMED.get(name, name): array for name, array in file.items()}
         header = json.loads(str(arrays["header"]))
-        if header["version"] != FORMAT_VERSION:
-            raise InputError(
-                f"has version {header['version']}; this release reads {FORMAT_VERSION}"
-            )
+        if header["version"] > FORMAT_VERSION:
+            raise InputError(f"has version {header['version']}, which needs a newer release")
         tables = _TABLES[header["model"]](**{n: jnp.asarray(a) for n, a in part("tables").items()})
         (concepts, phones, _), kinds = tables.phones.shape, header["kernels"]
         inputs = Inputs(**header["inputs"])

@@ -1,4 +1,4 @@
-"""ResNet-34 up to its penultimate layer, for the published weights of `timm` or torchvision."""
+"""ResNet-34 (He et al. 2016) up to its penultimate layer, for `timm`'s or torchvision's weights."""
 
 from collections.abc import Mapping
 
@@ -8,19 +8,19 @@ import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float, UInt8
 
-from vqapc_jax.devices import FULL_PRECISION
+from vqapc_jax.core.devices import FULL_PRECISION
 
 _STAGES = (3, 4, 6, 3)
 _MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _NORM_EPSILON = 1e-5
 
-Weights = Mapping[str, np.ndarray]
+StateDict = Mapping[str, np.ndarray]
 
 
 class _Convolution(nnx.Module):
     """A convolution, with the batch normalisation after it folded in."""
 
-    def __init__(self, weights: Weights, name: str, norm: str, stride: int = 1) -> None:
+    def __init__(self, weights: StateDict, name: str, norm: str, stride: int = 1) -> None:
         scale = weights[f"{norm}.weight"] / np.sqrt(weights[f"{norm}.running_var"] + _NORM_EPSILON)
         kernel = weights[f"{name}.weight"].transpose(2, 3, 1, 0) * scale
         bias = weights[f"{norm}.bias"] - weights[f"{norm}.running_mean"] * scale
@@ -37,7 +37,7 @@ class _Convolution(nnx.Module):
 
 
 class _Block(nnx.Module):
-    def __init__(self, weights: Weights, name: str, halves: bool) -> None:
+    def __init__(self, weights: StateDict, name: str, halves: bool) -> None:
         self.first = _Convolution(weights, f"{name}.conv1", f"{name}.bn1", 1 + halves)
         self.second = _Convolution(weights, f"{name}.conv2", f"{name}.bn2")
         shortcut = f"{name}.downsample"
@@ -53,7 +53,7 @@ class _Block(nnx.Module):
 class ResNet34(nnx.Module):
     """`weights` are named as in PyTorch's state dict."""
 
-    def __init__(self, weights: Weights) -> None:
+    def __init__(self, weights: StateDict) -> None:
         self.stem = _Convolution(weights, "conv1", "bn1", 2)
         self.blocks = nnx.List(
             [
@@ -64,9 +64,9 @@ class ResNet34(nnx.Module):
         )
 
     def __call__(
-        self, pictures: UInt8[Array | np.ndarray, "pictures height width 3"]
-    ) -> Float[Array, "pictures features"]:
-        x = (jnp.asarray(pictures) / 255 - jnp.array(_MEAN)) / jnp.array(_DEVIATION)
+        self, images: UInt8[Array | np.ndarray, "images height width 3"]
+    ) -> Float[Array, "images features"]:
+        x = (jnp.asarray(images) / 255 - jnp.array(_MEAN)) / jnp.array(_DEVIATION)
         x = nnx.max_pool(jax.nn.relu(self.stem(x)), (3, 3), (2, 2), ((1, 1), (1, 1)))
         for block in self.blocks:
             x = block(x)

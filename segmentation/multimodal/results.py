@@ -1,4 +1,4 @@
-"""An alignment in a caption's own terms: its phones, and stretches of its audio."""
+"""An alignment in a caption's own terms: its phones, and the words in its audio."""
 
 import itertools
 from collections.abc import Iterable
@@ -15,23 +15,23 @@ _LONGEST_PAUSE_IN_A_WORD_S = 0.25
 Times = Float[np.ndarray, "segments 2"]
 
 
-class Stretch(NamedTuple):
+class AlignedWord(NamedTuple):
     start_s: float
     end_s: float
-    region: int
+    region: int  # an index into the caption's regions
 
 
 class Result(NamedTuple):
     regions: Int[np.ndarray, " phones"]  # of the caption's phones, or else of `times`
     times: Times | None  # only where the caption's own phones could not be placed
-    stretches: list[Stretch] | None  # None without times
+    words: list[AlignedWord] | None  # None without times
     concepts: Int[np.ndarray, " regions"]
 
 
-def runs(labels: Iterable[Any]) -> list[tuple[int, int, Any]]:
+def equal_spans(labels: Iterable[Any]) -> list[tuple[int, int, Any]]:
     """The first index, the end and the label of each run of equal labels.
 
-    >>> runs("aab")
+    >>> equal_spans("aab")
     [(0, 2, 'a'), (2, 3, 'b')]
     """
     found, first = [], 0
@@ -48,11 +48,13 @@ def labels_at(wanted: Times, times: Times, labels: np.ndarray) -> np.ndarray:
     return np.where(inside, np.append(labels, NULL)[holder], NULL)
 
 
-def _stretches(regions: np.ndarray, times: Times) -> list[Stretch]:
+def _words(regions: np.ndarray, times: Times) -> list[AlignedWord]:
     pauses = times[:, 0] - np.roll(times[:, 1], 1) > _LONGEST_PAUSE_IN_A_WORD_S
     return [
-        Stretch(round(float(times[first, 0]), 4), round(float(times[end - 1, 1]), 4), region)
-        for first, end, (region, _) in runs([*zip(regions.tolist(), pauses.cumsum(), strict=True)])
+        AlignedWord(round(float(times[first, 0]), 4), round(float(times[end - 1, 1]), 4), region)
+        for first, end, (region, _) in equal_spans(
+            [*zip(regions.tolist(), pauses.cumsum(), strict=True)]
+        )
         if region != NULL
     ]
 
@@ -62,13 +64,13 @@ def make_result(caption: Caption, alignment: Alignment, times: Times | None) -> 
     regions, concepts = alignment
     if times is None:
         return Result(regions, None, None, concepts)
-    stretches = _stretches(regions, times)
-    if caption.times is None:
-        return Result(regions, times, stretches, concepts)
-    own = np.reshape(caption.times, (-1, 2))
+    words = _words(regions, times)
+    if (own := caption.time_array) is None:
+        return Result(regions, times, words, concepts)
+
     if not np.array_equal(own, times):
         regions = labels_at(own, times, regions)
-    return Result(regions, None, stretches, concepts)
+    return Result(regions, None, words, concepts)
 
 
 def as_record(caption: Caption, result: Result) -> dict[str, Any]:
@@ -80,8 +82,8 @@ def as_record(caption: Caption, result: Result) -> dict[str, Any]:
     }
     if result.times is not None:
         record["times"] = result.times.round(4).tolist()
-    if result.stretches is not None:
-        record["words"] = [[start, end, names[region]] for start, end, region in result.stretches]
+    if result.words is not None:
+        record["words"] = [[start, end, names[region]] for start, end, region in result.words]
     if caption.regions is not None:
         record["regions"] = [None if region == NULL else int(region) for region in result.regions]
         record["clusters"] = [None if each == NULL else int(each) for each in result.concepts]

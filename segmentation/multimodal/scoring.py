@@ -6,12 +6,12 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from segmentation.metrics import score_words
+from segmentation.metrics.term_discovery import score_terms
 from segmentation.multimodal.captions import Caption
 from segmentation.multimodal.decoding import NULL
-from segmentation.multimodal.results import Result, labels_at, runs
-from segmentation.term_discovery import score_terms
+from segmentation.multimodal.results import Result, equal_spans, labels_at
+from vqapc_jax.core.timebase import FRAMES_PER_SECOND, to_frames
 from vqapc_jax.intervals import Interval
-from vqapc_jax.timebase import FRAMES_PER_SECOND, to_frames
 
 Scores = dict[str, float | None]
 PhoneWords = Sequence[tuple[int, int, Hashable]]  # first phone, end and cluster
@@ -38,7 +38,7 @@ def score_phone_words(captions: Sequence[Caption], found: Sequence[PhoneWords]) 
         phones += [Interval("", at + i, at + i + 1, phone) for i, phone in enumerate(spelling)]
         true_words += [
             Interval("", at + first, at + end, " ".join(spelling[first:end]))
-            for first, end, concept in runs(truth)
+            for first, end, concept in equal_spans(truth)
             if concept is not None
         ]
         words += [Interval("", at + first, at + end, str(label)) for first, end, label in spans]
@@ -66,7 +66,11 @@ def _score_phones(captions: Sequence[Caption], results: Sequence[Result]) -> Sco
         for region, truth in zip(result.regions, caption.reference.alignment or (), strict=True)
     ]
     words = [
-        [(first, end, int(each.concepts[r])) for first, end, r in runs(each.regions) if r != NULL]
+        [
+            (first, end, int(each.concepts[r]))
+            for first, end, r in equal_spans(each.regions)
+            if r != NULL
+        ]
         for each in results
     ]
     return {"accuracy": _share(sum(right), len(right))} | score_phone_words(captions, words)
@@ -76,16 +80,16 @@ def _score_times(captions: Sequence[Caption], results: Sequence[Result]) -> Scor
     right = total = 0
     reference, found = [], []
     for caption, result in zip(captions, results, strict=True):
-        stretches, name = np.reshape(result.stretches or [], (-1, 3)), str(caption.id)
+        words, name = np.reshape(result.words or [], (-1, 3)), str(caption.id)
         for start, end, concept in caption.reference.words or ():
             frames = np.arange(to_frames(start), to_frames(end))[:, None] + np.arange(2)
-            regions = labels_at(frames / FRAMES_PER_SECOND, stretches, stretches[:, 2].astype(int))
+            regions = labels_at(frames / FRAMES_PER_SECOND, words, words[:, 2].astype(int))
             right += sum(
                 int((regions == r).sum()) for r, n in enumerate(caption.names) if n == concept
             )
             total += len(regions)
             reference.append(Interval(name, start, end, concept))
-        for start, end, region in result.stretches or ():
+        for start, end, region in result.words or ():
             found.append(Interval(name, start, end, str(result.concepts[region])))
     timed = score_words(reference, found)
     kept = "whole_word_f", "boundary_f", "token_f", "lexicon_ari"
@@ -103,6 +107,6 @@ def score_results(captions: Sequence[Caption], results: Sequence[Result]) -> Sco
     scores: Scores = {}
     if phoned := [(c, r) for c, r in both if has_phone_scores(c, r)]:
         scores |= _score_phones([c for c, _ in phoned], [r for _, r in phoned])
-    if timed := [(c, r) for c, r in both if c.reference.words and r.stretches is not None]:
+    if timed := [(c, r) for c, r in both if c.reference.words and r.words is not None]:
         scores |= _score_times([c for c, _ in timed], [r for _, r in timed])
     return scores

@@ -1,30 +1,29 @@
-"""Phone-level features: one row for each stretch of a caption's frames."""
+"""Phone-level features: one row for each span of a caption's frames."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Float
 
+from segmentation.algorithms.spans import Spans, downsample
+from segmentation.lexicon.acoustics import measure_acoustics
 from segmentation.lexicon.isolated import widen
-from segmentation.lexicon.sound import gather_sound
+from vqapc_jax.core.timebase import FRAMES_PER_SECOND, boundary_seconds
 from vqapc_jax.features import Piece
-from vqapc_jax.mfcc import mfcc
-from vqapc_jax.timebase import FRAMES_PER_SECOND, boundary_seconds
+from vqapc_jax.features.mfcc import mfcc
 
 MFCCS, _RESAMPLED_FRAMES = 14, 10
 _STEP_FRAMES, _CONTEXT_FRAMES = 4, 6
 # How many of the even steps hear each frame.
 STEP_OVERLAP = 1 + 2 * _CONTEXT_FRAMES / _STEP_FRAMES
-# Levels are in nats of energy. What lies this far under a stretch's peak is mostly its background.
+# Levels are in nats of energy. What lies this far under a span's peak is mostly its background.
 _RANGE = 10.0
-
-Spans = Int[np.ndarray, "segments 2"]  # first frame and end
 
 
 class Segments(NamedTuple):
     values: np.ndarray  # a symbol, or a row of features, for each
-    times: Float[np.ndarray, "segments 2"] | None
+    times: Float[np.ndarray, "segments 2"] | None = None
 
 
 def to_times(spans: Spans) -> Float[np.ndarray, "segments 2"]:
@@ -53,10 +52,7 @@ def resample(frames: Float[np.ndarray, "frames size"], spans: Spans) -> np.ndarr
     >>> resample(np.arange(19.0)[:, None], np.array([[0, 19]])).tolist()
     [[0.0, 2.0, 4.0, 6.0, 8.0, 10.0, 12.0, 14.0, 16.0, 18.0]]
     """
-    steps = np.linspace(spans[:, 0], spans[:, 1] - 1, _RESAMPLED_FRAMES, axis=1)
-    steps = steps.clip(0, len(frames) - 1)
-    share = (steps % 1)[..., None]
-    rows = (1 - share) * frames[steps.astype(int)] + share * frames[np.ceil(steps).astype(int)]
+    rows = downsample(frames, spans[:, 0], spans[:, 1], _RESAMPLED_FRAMES)
     return rows.reshape(len(spans), _RESAMPLED_FRAMES * frames.shape[1]).astype(np.float32)
 
 
@@ -70,8 +66,8 @@ def even_steps(pieces: Sequence[Piece]) -> tuple[np.ndarray, Float[np.ndarray, "
     """Speech in steps of about 40 ms, each with the resampled MFCCs of the 160 ms around it."""
     rows, spans = [np.zeros((0, _RESAMPLED_FRAMES * MFCCS), np.float32)], [np.zeros((0, 2), int)]
     for piece in pieces:
-        sound = gather_sound([piece])
-        for start, end in widen(sound, sound.stretches) if len(sound.stretches) else ():
+        acoustics = measure_acoustics([piece])
+        for start, end in widen(acoustics, acoustics.speech) if len(acoustics.speech) else ():
             count = max(1, round((end - start) / _STEP_FRAMES))
             edges = np.linspace(0, end - start, count + 1).round().astype(int)
             steps, reach = np.c_[edges[:-1], edges[1:]], np.array([-1, 1]) * _CONTEXT_FRAMES

@@ -1,4 +1,4 @@
-"""The tables before training, and the M step: tables from expected counts."""
+"""The tables before training, and the M-step: tables from expected counts."""
 
 import jax.numpy as jnp
 import numpy as np

@@ -1,6 +1,6 @@
 """A left-to-right word for each concept, and a null concept for speech that no region explains.
 
-Between words the next one is drawn from the concepts of the picture, whatever came before. So a
+Between words the next one is drawn from the concepts of the image, whatever came before. So a
 state is a concept and a position, and the regions enter only through each concept's share.
 """
 
@@ -16,13 +16,13 @@ STAY, NEXT, SKIP, EXIT = range(4)
 AT_START, AFTER_WORD, AFTER_NULL = range(3)
 
 
-class Lattice(NamedTuple):
+class Trellis(NamedTuple):
     emissions: Float[Array, "segments positions concepts captions"]
     null_emissions: Float[Array, "segments captions"]
     entries: Float[Array, "positions concepts #captions"]  # where a word begins
     moves: Float[Array, "4 positions concepts #captions"]
     turns: Float[Array, "3 2"]  # to a word or to null: at the start, after a word, after null
-    spoken: Bool[Array, "segments captions"]
+    speech_mask: Bool[Array, "segments captions"]
 
 
 def possible_moves(positions: int) -> Bool[Array, "4 positions"]:
@@ -35,10 +35,10 @@ def _later(chains: Array, steps: int) -> Array:
 
 
 def log_likelihood(
-    lattice: Lattice, shares: Float[Array, "concepts captions"]
+    trellis: Trellis, shares: Float[Array, "concepts captions"]
 ) -> Float[Array, " captions"]:
     """log p(x | y), where `shares` is the probability that a word is of each concept."""
-    moves, turns, entries = lattice.moves, lattice.turns, lattice.entries * shares
+    moves, turns, entries = trellis.moves, trellis.turns, trellis.entries * shares
 
     @jax.checkpoint
     def _step(predicted: tuple[Array, Array], inputs: tuple[Array, ...]) -> tuple[tuple, tuple]:
@@ -54,20 +54,20 @@ def log_likelihood(
         inside = sum(_later(chains * moves[move], move) for move in (STAY, NEXT, SKIP))
         return (inside + to_word * entries, to_null), (total, ended + null)
 
-    spoken = lattice.spoken
-    start = turns[AT_START, 0] * entries, jnp.full(spoken.shape[1], turns[AT_START, 1])
-    inputs = lattice.emissions, lattice.null_emissions, spoken
+    speech_mask = trellis.speech_mask
+    start = turns[AT_START, 0] * entries, jnp.full(speech_mask.shape[1], turns[AT_START, 1])
+    inputs = trellis.emissions, trellis.null_emissions, speech_mask
     totals, endings = jax.lax.scan(_step, start, inputs)[1]
-    return (jnp.log(totals) + jnp.log(jnp.where(is_last(spoken), endings, 1.0))).sum(axis=0)
+    return (jnp.log(totals) + jnp.log(jnp.where(is_last(speech_mask), endings, 1.0))).sum(axis=0)
 
 
 def posteriors(
-    lattice: Lattice, shares: Float[Array, "concepts captions"]
+    trellis: Trellis, shares: Float[Array, "concepts captions"]
 ) -> tuple[Float[Array, "segments concepts captions"], Float[Array, "concepts captions"]]:
     """Each concept's probability at each segment, and its expected number of words."""
 
     def total(emissions: Array, shares: Array) -> Array:
-        return log_likelihood(lattice._replace(emissions=emissions), shares).sum()
+        return log_likelihood(trellis._replace(emissions=emissions), shares).sum()
 
-    by_emission, by_share = jax.grad(total, (0, 1))(lattice.emissions, shares)
-    return (lattice.emissions * by_emission).sum(axis=1), shares * by_share
+    by_emission, by_share = jax.grad(total, (0, 1))(trellis.emissions, shares)
+    return (trellis.emissions * by_emission).sum(axis=1), shares * by_share

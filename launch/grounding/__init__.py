@@ -1,1 +1,0 @@
-"""Building caption files, and turning them into what the grounding models take."""

@@ -1,0 +1,1 @@
+"""What every command runs in: flags and help, the run folder, progress, signals and hosts."""

@@ -1,0 +1,214 @@
+"""The flags that no config of the library has. They need no JAX, so that help is quick."""
+
+import contextlib
+import dataclasses
+from collections.abc import Iterator
+from pathlib import Path
+
+import platformdirs
+
+from rl.limits import ACTIONS
+from rl.task import DIGITS
+from segmentation.methods import METHODS
+from vqapc_jax.config import PRESETS
+from vqapc_jax.core import Config, InputError, setting
+
+EXPORTS = {
+    "textgrid": "textgrids",
+    "classes": "classes.txt",
+    "wordseg": "prepared.txt",
+    "clips": "clips",
+}
+# Each is an `Experiment` in `experiments/`.
+EXPERIMENTS = {
+    "tables": "learning:Tables",
+    "table15": "learning:Table15",
+    "table17": "learning:Table17",
+    "curves": "learning:Curves",
+    "segmentation": "segmentation:SegmentationTables",
+    "codebooks": "segmentation:Codebooks",
+    "eskmeans": "segmentation:AgainstESKMeans",
+    "multimodal": "grounding:Multimodal",
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class CommonFlags(Config):
+    """Every command."""
+
+    out: Path = setting(Path("run"), "Folder for the results.")
+    seed: int = setting(0, "Seed of everything random.", at_least=0, below=2**31)
+    overwrite: bool = setting(False, "Delete the results of an earlier run in the folder first.")
+    cache_dir: Path | None = setting(
+        None, "Where work is kept between runs. Unset, the user's cache folder."
+    )
+
+    @property
+    def cache(self) -> Path:
+        return self.cache_dir or platformdirs.user_cache_path("vqapc-jax")
+
+    @contextlib.contextmanager
+    def using_cache(self) -> Iterator[Path]:
+        """Yield the cache folder. If the block cannot write there, the error names the flag."""
+        try:
+            yield self.cache
+        except OSError as error:
+            at_fault = Path(error.filename or "")
+            if not (at_fault.is_relative_to(self.cache) or at_fault in self.cache.parents):
+                raise
+            raise InputError(
+                f"{self.cache}: {error.strerror}; give --cache_dir a folder that can be written"
+            ) from error
+
+
+@dataclasses.dataclass(frozen=True)
+class AudioFlags(Config):
+    """The audio."""
+
+    audio: Path | None = setting(
+        None, "An audio or video file, a folder searched recursively, or a Kaldi data directory."
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class CheckpointFlags(Config):
+    """A trained model."""
+
+    checkpoint: Path | None = setting(
+        None,
+        "The --out folder of a run that trained a model, or a PyTorch file (also s3prl's). "
+        "Unset, a model is trained on the audio.",
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class PresetFlags(Config):
+    """What to train."""
+
+    preset: str = setting("small", "Defaults of the flags that list presets.", choices=PRESETS)
+    validation_audio: Path | None = setting(
+        None, "Audio to validate on. Unset, a few pieces of --audio are held out."
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class TaskFlags(Config):
+    """The task."""
+
+    task: tuple[str, ...] = setting(DIGITS, "The words to say, in order.")
+    use_clusters: bool = setting(True, "Tell the explorer which real segments share a cluster.")
+
+
+@dataclasses.dataclass(frozen=True)
+class FoundFlags(Config):
+    """What to score."""
+
+    found: Path | None = setting(None, "The discovered words, in any form that --reference takes.")
+    found_tier: str | None = setting(
+        None, "The tier of --found's TextGrids. Unset, `words` or the only one."
+    )
+    phones: Path | None = setting(
+        None, "The true phones, in any form that --reference takes, for ZeroSpeech's measures."
+    )
+    phone_tier: str = setting("phones", "The tier of phones in TextGrids.")
+    shared_only: bool = setting(
+        False, "Score only the recordings that both the reference and the result name."
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class ExportFlags(Config):
+    """What to export."""
+
+    format: tuple[str, ...] = setting(("textgrid",), "What to write.", choices=EXPORTS)
+    found: Path | None = setting(None, "The words, such as a words.wrd.")
+    units: Path | None = setting(None, "The units, such as a units.wrd.")
+
+
+@dataclasses.dataclass(frozen=True)
+class ImportFlags(Config):
+    """What to import."""
+
+    text: Path | None = setting(None, "The segmented text, from any WordSeg algorithm.")
+    units: Path | None = setting(None, "The units from which the prepared text was exported.")
+
+
+@dataclasses.dataclass(frozen=True)
+class TextFlags(Config):
+    """The text."""
+
+    text: Path | None = setting(None, "One utterance a line, with spaces between units.")
+    train_text: Path | None = setting(None, "Fit on this text instead, and only apply to --text.")
+    method: str = setting(
+        "ag", "An adaptor grammar, or transitional probabilities.", choices=("ag", "tp")
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class ActionFlags(Config):
+    """The agent's actions."""
+
+    heard: Path | None = setting(None, "A heard.tsv, whose segments are the actions.")
+    actions: tuple[int, ...] | None = setting(
+        None, "Numbers of simulated actions.", at_least=1, at_most=ACTIONS
+    )
+    valid: tuple[int, ...] | None = setting(
+        None,
+        "Numbers of them that are task words. Each is paired with each of --actions.",
+        at_least=1,
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class ClipFlags(Config):
+    """The clips."""
+
+    clips: Path | None = setting(None, "A Speech Commands folder, with one folder for each word.")
+    words: tuple[str, ...] = setting(DIGITS, "The words to use.")
+    per_word: int = setting(50, "Clips of each word.", at_least=1)
+    noises: int | None = setting(
+        None, "Clips of noise. Unset, one for ten words.", at_least=0, at_most=10**6
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class TrainedFlags(Config):
+    """A trained grounding model."""
+
+    trained: Path | None = setting(
+        None, "The --out folder of an earlier run, whose model aligns these captions untouched."
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class ExperimentFlags(Config):
+    """The experiment."""
+
+    experiment: str | None = setting(None, "Which experiment to run.", choices=EXPERIMENTS)
+
+
+@dataclasses.dataclass(frozen=True)
+class ReferenceFlags(Config):
+    """The reference."""
+
+    reference: Path | None = setting(
+        None,
+        "The true words, as .wrd, TextGrid, CTM, Audacity or TIMIT files. Only scores use them.",
+    )
+    word_tier: str | None = setting(
+        None, "The reference TextGrids' tier of words. Unset, `words` or the only one."
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class MethodFlags(Config):
+    """Word discovery."""
+
+    method: str = setting("lexicon", "How words are found.", choices=METHODS)
+
+
+@dataclasses.dataclass(frozen=True)
+class CaptionFlags(Config):
+    """The captions."""
+
+    captions: Path | None = setting(None, "Captions, as JSON Lines. Unset, the demo.")

@@ -1,0 +1,1 @@
+"""What all agents share: their interface, the replay buffer, and fast tables."""

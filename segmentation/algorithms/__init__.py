@@ -1,0 +1,1 @@
+"""Parts that several methods share: K-means, span resampling, the tiling DP and the like."""

@@ -1,0 +1,1 @@
+"""Other programs' files. `alignments.READERS` lists the formats that are read."""

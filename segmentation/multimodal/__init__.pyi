@@ -1,0 +1,11 @@
+from .captions import make_caption as make_caption
+from .captions import read_captions as read_captions
+from .config import EncoderOptions as EncoderOptions
+from .config import GroundingConfig as GroundingConfig
+from .config import InputConfig as InputConfig
+from .config import RecogniserConfig as RecogniserConfig
+from .config import SupervisedConfig as SupervisedConfig
+from .grounder import Grounder as Grounder
+from .grounder import load_grounder as load_grounder
+from .grounder import train_grounder as train_grounder
+from .scoring import score_results as score_results

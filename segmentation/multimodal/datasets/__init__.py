@@ -1,0 +1,1 @@
+"""Building the paper's simulated captions, from COCO or from MNIST."""

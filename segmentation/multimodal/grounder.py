@@ -1,0 +1,194 @@
+"""Grounding from end to end: training on captions, saving, loading, and aligning new ones."""
+
+import dataclasses
+import pkgutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import jax
+from jaxtyping import Array, Key
+
+from segmentation.multimodal import decoding, em
+from segmentation.multimodal.batches import Pair, usable
+from segmentation.multimodal.captions import Caption
+from segmentation.multimodal.config import (
+    REGIONS,
+    SPEECH,
+    EncoderOptions,
+    GroundingConfig,
+    InputConfig,
+)
+from segmentation.multimodal.inputs.audio import span_of
+from segmentation.multimodal.inputs.base import InputEncoder
+from segmentation.multimodal.inputs.images import check_boxes
+from segmentation.multimodal.model import Model
+from segmentation.multimodal.model_file import load_model, save_model, with_weights
+from segmentation.multimodal.results import Result, make_result
+from segmentation.multimodal.segments import Segments
+from vqapc_jax.core import InputError
+from vqapc_jax.core.progress import Progress, silent
+
+MODEL_FILE = "model.npz"
+_KINDS = {"speech": SPEECH, "regions": REGIONS}
+
+
+def choose_encoders(captions: Sequence[Caption], config: InputConfig) -> list[InputEncoder]:
+    """Unfitted encoders of speech and of regions, for which every caption has what they need."""
+    return [choose_encoder(side, getattr(config, side), captions) for side in _KINDS]
+
+
+def choose_encoder(side: str, kind: str, captions: Sequence[Caption]) -> InputEncoder:
+    """The same for one side, "speech" or "regions"."""
+
+    def make(kind: str) -> InputEncoder:
+        return pkgutil.resolve_name(f"{__package__}.inputs.{_KINDS[side][kind]}")(kind, {})
+
+    if kind == "auto":
+        # The first that any caption has, so that a faulty line is named and not worked around.
+        telling = [caption for caption in captions if caption.names or side == "speech"]
+        *kinds, last = [*_KINDS[side]][:3]
+        kind = next((k for k in kinds if not all(map(make(k).lack, telling))), last)
+    encoder = make(kind)
+    for caption in captions:
+        if lack := encoder.lack(caption):
+            raise InputError(f"{caption.place}: has no {lack}, which {side}={kind} needs")
+    return encoder
+
+
+def check_files(captions: Sequence[Caption]) -> dict[str, Path]:
+    """Every file that the captions name. It exists, and holds its boxes and times."""
+    files: dict[Path, None] = {}
+    for caption in captions:
+        for path in caption.files:
+            if path not in files and not path.is_file():
+                raise InputError(f"{caption.place}: {path}: no such file")
+            files[path] = None
+        if caption.audio:
+            span_of(caption)
+    check_boxes(captions)
+    return {str(index): path for index, path in enumerate(files)}
+
+
+class EncodedCaptions(NamedTuple):
+    """Captions as the models take them, with the encoders that made them so."""
+
+    captions: Sequence[Caption]
+    speech_encoder: InputEncoder
+    speech: Sequence[Segments]
+    region_encoder: InputEncoder
+    regions: Sequence[Segments]
+
+    @property
+    def pairs(self) -> list[Pair]:
+        sides = zip(self.speech, self.regions, self.captions, strict=True)
+        return [Pair(speech.values, regions.values, each.place) for speech, regions, each in sides]
+
+
+class Grounder(NamedTuple):
+    """A trained model, with the encoders of its inputs."""
+
+    model: Model
+    speech_encoder: InputEncoder
+    region_encoder: InputEncoder
+    log_likelihood: Sequence[float] = ()  # of a segment, in nats, at each iteration of training
+
+    def encode(self, captions: Sequence[Caption], progress: Progress = silent) -> EncodedCaptions:
+        """The slow part of `align`, and all that bad input can stop."""
+        _, speech, regions, _ = self
+        choose_encoders(captions, InputConfig(speech.kind, regions.kind))
+        shown = regions.encode(captions, progress)
+        encoded = EncodedCaptions(
+            captions, speech, speech.encode(captions, progress), regions, shown
+        )
+        usable(encoded.pairs, (self.model.inputs.speech_width, self.model.inputs.region_width))
+        return encoded
+
+    def align(self, captions: Sequence[Caption] | EncodedCaptions) -> list[Result]:
+        """For each caption, the region of each segment, and its `words` with times in seconds."""
+        encoded = captions if isinstance(captions, EncodedCaptions) else self.encode(captions)
+        alignments = decoding.align(self.model, encoded.pairs)
+        return list(
+            map(make_result, encoded.captions, alignments, (s.times for s in encoded.speech))
+        )
+
+    def save(self, path: str | Path) -> None:
+        """Write one `.npz` file. ResNet-34 is only named in it."""
+        encoders = {"speech": self.speech_encoder, "regions": self.region_encoder}
+        notes = {side: (each.kind, each.settings) for side, each in encoders.items()}
+        save_model(path, self.model, notes, self.speech_encoder.network)
+
+
+def model_path(path: str | Path) -> Path:
+    """The model's file, given that or its folder."""
+    return Path(path, MODEL_FILE) if Path(path).is_dir() else Path(path)
+
+
+def load_grounder(path: str | Path, *, resnet: str | None = None) -> Grounder:
+    """Read what `Grounder.save` wrote.
+
+    Args:
+        path: That file, or the output folder of `vqapc ground`.
+        resnet: Where the model's ResNet-34 is now, if it has moved.
+    """
+    model, notes, weights = load_model(model_path(path))
+    if "speech" not in notes:
+        raise InputError(f"{path}: was saved without its encoders, so its inputs are unknown")
+    speech, regions = choose_encoders([], InputConfig(notes["speech"][0], notes["regions"][0]))
+    speech.settings, regions.settings = notes["speech"][1], notes["regions"][1]
+    regions.settings |= {"resnet": resnet} if resnet else {}
+    if blank := speech.blank_network():
+        speech.network = with_weights(blank, weights)
+    return Grounder(model, speech, regions)
+
+
+def fit_encoders(
+    captions: Sequence[Caption],
+    key: Key[Array, ""],
+    options: EncoderOptions = EncoderOptions(),
+    progress: Progress = silent,
+) -> EncodedCaptions:
+    """The first half of `train_grounder`, and all that bad input can stop."""
+    speech, regions = choose_encoders(captions, options.inputs)
+    encoded = []
+    for encoder in (regions, speech):  # Speech comes last, since its network may take long.
+        encoder.fit(captions, options, jax.random.split(key)[0], progress)
+        encoded.append(encoder.encode(captions, progress))
+    return EncodedCaptions(captions, speech, encoded[1], regions, encoded[0])
+
+
+def train_grounder(
+    captions: Sequence[Caption] | EncodedCaptions,
+    key: Key[Array, ""],
+    config: GroundingConfig = GroundingConfig(),
+    options: EncoderOptions = EncoderOptions(),
+    progress: Progress = silent,
+) -> Grounder:
+    """Learn words from captions and their regions. References in them are not read.
+
+    Args:
+        captions: From `read_captions` or `make_caption`, or what `fit_encoders` made of those.
+        key: `jax.random.key(seed)` gives the model that `vqapc ground` does with that seed.
+        config: The model and its EM.
+        options: The kinds of speech and of region, and their encoders.
+        progress: Gives each stage a function to report to.
+    """
+    if not isinstance(captions, EncodedCaptions):
+        captions = fit_encoders(captions, key, options, progress)
+    history: list[float] = []
+    with progress("Learning") as advance:
+
+        def record(log_likelihood: float) -> None:
+            history.append(log_likelihood)
+            advance(1 / config.iterations)
+
+        config = scaled_for(config, captions.speech_encoder)
+        model = em.train(captions.pairs, config, jax.random.split(key)[1], on_iteration=record)
+    return Grounder(model, captions.speech_encoder, captions.region_encoder, history)
+
+
+def scaled_for(config: GroundingConfig, speech: InputEncoder) -> GroundingConfig:
+    """With that kind's `acoustic_scale`, unless it has one."""
+    return dataclasses.replace(
+        config, acoustic_scale=config.acoustic_scale or speech.acoustic_scale
+    )

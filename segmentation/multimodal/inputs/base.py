@@ -1,0 +1,60 @@
+"""The interface of a kind of speech or of region. `config` has the tables of them."""
+
+import abc
+import dataclasses
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from flax import nnx
+from jaxtyping import Array
+
+from segmentation.multimodal.captions import Caption
+from segmentation.multimodal.config import EncoderOptions
+from segmentation.multimodal.segments import Segments
+from vqapc_jax.core.progress import Progress, silent
+
+Names = Sequence[str] | None
+
+
+@dataclasses.dataclass
+class InputEncoder(abc.ABC):
+    """From one side of each caption to a sequence of symbols, or of rows of features."""
+
+    kind: str
+    settings: dict[str, Any]  # as JSON holds them
+    network: Any = None
+
+    needs: ClassVar[tuple[str, ...]] = ()  # the fields that every caption must have
+    options: ClassVar[tuple[str, ...]] = ()  # the settings that name files which it reads
+    acoustic_scale: ClassVar[float] = 1.0
+
+    @classmethod
+    def lack(cls, caption: Caption) -> str | None:
+        """What the caption would need to have."""
+        return next((name for name in cls.needs if getattr(caption, name) is None), None)
+
+    def fit(  # noqa: B027
+        self, captions: Sequence[Caption], options: EncoderOptions, key: Array, progress: Progress
+    ) -> None:
+        """Set `settings` and `network`, which are saved with the model."""
+
+    def blank_network(self) -> nnx.Module | None:
+        """One of the shape that `settings` give, for saved weights."""
+        return None
+
+    @abc.abstractmethod
+    def encode(self, captions: Sequence[Caption], progress: Progress = silent) -> list[Segments]:
+        """The values of each caption, and their times in seconds if they have any."""
+
+
+def vocabulary(lists: Iterable[Names]) -> list[str]:
+    """Sorted, so that the numbers do not depend on the order of regions."""
+    return sorted({name for names in lists for name in names or ()})
+
+
+def number(lists: Sequence[Names], known: Sequence[str]) -> list[np.ndarray]:
+    """Names that are not `known` get the numbers after those."""
+    new = sorted(set(vocabulary(lists)).difference(known))
+    numbers = {name: index for index, name in enumerate([*known, *new])}
+    return [np.array([numbers[name] for name in names or ()], np.int32) for names in lists]

@@ -1,0 +1,47 @@
+"""The interface of a word discovery method. `methods.METHODS` lists those that there are."""
+
+import abc
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from jaxtyping import Array, Key
+
+from vqapc_jax.config import ModelConfig
+from vqapc_jax.core.progress import OnProgress, no_progress
+from vqapc_jax.encoding.inference import Encoded
+from vqapc_jax.intervals import Interval
+from vqapc_jax.model.vqapc import VQAPC
+
+
+class Segmentation(NamedTuple):
+    words: list[Interval]  # labelled with a cluster
+    units: Sequence[Interval] = ()  # labelled with a code
+    unit_penalty: float | None = None  # of the unit DP, where the method uses it
+    styles: dict[str, int] | None = None  # how many words were cut in each of the method's ways
+
+
+class Segmenter(abc.ABC):
+    """A frozen dataclass. Each field is a `Config` with a default, and gives the commands flags."""
+
+    @abc.abstractmethod
+    def segment(
+        self,
+        model: VQAPC,
+        encoded: Sequence[Encoded],
+        key: Key[Array, ""],
+        on_progress: OnProgress = no_progress,
+    ) -> Segmentation:
+        """Find the words in some audio, without labels.
+
+        Args:
+            model: The one that encoded it.
+            encoded: The pieces of all recordings in order, as `encode_pieces` gives them.
+            key: For all that is random.
+            on_progress: Told each further share of the work, out of 1, that is done.
+
+        Returns:
+            Words and units in order, with times in seconds.
+        """
+
+    def check_fits(self, model: ModelConfig) -> None:  # noqa: B027
+        """Refuse a model that these settings cannot work with, before it is trained."""

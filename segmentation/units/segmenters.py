@@ -1,0 +1,75 @@
+"""The thesis's pipeline (sections 2.4 and 2.5): units by the DP, then words over their codes."""
+
+import abc
+import dataclasses
+import itertools
+from collections.abc import Sequence
+
+from jaxtyping import Array
+
+from segmentation.adaptor_grammar.config import GrammarConfig
+from segmentation.adaptor_grammar.sampler import segment_ag
+from segmentation.algorithms.symbols import Parses, Text
+from segmentation.segmenter import Segmentation, Segmenter
+from segmentation.tp import TPConfig, segment_tp
+from segmentation.units.sequences import UnitConfig, find_units, unit_intervals
+from vqapc_jax.config import ModelConfig
+from vqapc_jax.core.progress import OnProgress, no_progress
+from vqapc_jax.encoding.inference import Encoded
+from vqapc_jax.model.vqapc import VQAPC
+
+
+@dataclasses.dataclass(frozen=True)
+class UnitSegmenter(Segmenter):
+    """A method that sees only symbols, and so can segment text too. Equal words are a cluster."""
+
+    units: UnitConfig = UnitConfig()
+
+    @abc.abstractmethod
+    def segment_text(
+        self, text: Text, key: Array, train: Text | None, on_progress: OnProgress
+    ) -> Parses:
+        """Group each utterance's symbols into words, fitting on `train` if it is given."""
+
+    def check_fits(self, model: ModelConfig) -> None:
+        self.units.check_fits(model)
+
+    def segment(
+        self,
+        model: VQAPC,
+        encoded: Sequence[Encoded],
+        key: Array,
+        on_progress: OnProgress = no_progress,
+    ) -> Segmentation:
+        sequences, penalty = find_units(model, encoded, self.units)
+        parses = self.segment_text([s.codes.tolist() for s in sequences], key, None, on_progress)
+        words = []
+        clusters: dict[tuple[int, ...], int] = {}
+        for sequence, parse in zip(sequences, parses, strict=True):
+            for word, end in zip(parse, itertools.accumulate(map(len, parse)), strict=True):
+                cluster = clusters.setdefault(word, len(clusters))
+                words.append(sequence.interval(end - len(word), end, cluster))
+        return Segmentation(words, unit_intervals(sequences), penalty)
+
+
+@dataclasses.dataclass(frozen=True)
+class GrammarSegmenter(UnitSegmenter):
+    grammar: GrammarConfig = GrammarConfig()
+
+    def segment_text(
+        self, text: Text, key: Array, train: Text | None, on_progress: OnProgress
+    ) -> Parses:
+        total = self.grammar.chains * self.grammar.sweeps
+        return segment_ag(
+            text, self.grammar, key, train=train, on_sweeps=lambda done: on_progress(done / total)
+        )
+
+
+@dataclasses.dataclass(frozen=True)
+class TPSegmenter(UnitSegmenter):
+    tp: TPConfig = TPConfig()
+
+    def segment_text(
+        self, text: Text, key: Array, train: Text | None, on_progress: OnProgress
+    ) -> Parses:
+        return segment_tp(text, self.tp, train=train)

@@ -1,0 +1,47 @@
+"""The files of pretrained models: from a folder, the Hugging Face cache, or else the hub."""
+
+import errno
+from collections.abc import Sequence
+from pathlib import Path
+
+import huggingface_hub
+
+from vqapc_jax.core.errors import InputError
+
+# Pinned, so that a publisher's update cannot change a default's results.
+REVISIONS = {
+    "openai/whisper-base": "e37978b90ca9030d5170a5c07aadb050351a65bb",
+    "rhasspy/piper-voices": "787e2bde51f316fdd6727dbe37b765f37c766413",
+    "timm/resnet34.a1_in1k": "0e8757122c4c09b15fb9300c0fd09b3fe89e28bf",
+}
+
+
+def model_files(model: str | Path, names: Sequence[str]) -> list[Path]:
+    """Find a model's files. Only one that is not cached causes a request.
+
+    Args:
+        model: A folder, a Hugging Face name, or `NAME@REVISION` with a commit, tag or branch. A
+            bare name means its commit in `REVISIONS`, or else `main` as it was when first cached.
+        names: The files' paths within the model, with forward slashes.
+
+    Returns:
+        The local path of each file. Those from the hub are all of one commit.
+    """
+    if Path(model).is_dir():
+        return [Path(model, name) for name in names]
+    repository, _, revision = str(model).partition("@")
+    revision, paths = revision or REVISIONS.get(repository, "main"), []
+    for name in names:
+        # `hf_hub_download` can contact the hub even for a commit that it has.
+        path = huggingface_hub.try_to_load_from_cache(repository, name, revision=revision)
+        if not isinstance(path, str):
+            try:
+                path = huggingface_hub.hf_hub_download(repository, name, revision=revision)
+            except OSError as error:
+                if error.errno not in (errno.EACCES, errno.EROFS):
+                    raise
+                raise InputError(f"{error}; set HF_HOME to a folder that can be written") from error
+        paths.append(Path(path))
+        # A branch may move between two files. The cache names each folder after its commit.
+        revision = paths[-1].parents[name.count("/")].name
+    return paths
