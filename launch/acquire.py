@@ -4,16 +4,15 @@ Without --audio it runs on a demo recording of synthetic speech.
 """
 
 import os
-import sys
 from pathlib import Path
 
 from launch.harness.command import Command
 from launch.harness.flags import Flags
 from launch.harness.run_folder import Plan, open_run
-from launch.options import AudioFlags, CheckpointFlags, CommonFlags, TaskFlags
+from launch.options import AudioFlags, CheckpointFlags, TaskFlags
 from launch.report.page import Findings, write_report
+from launch.report.summaries import word_summary
 from launch.stages import hearing, learning, model, words
-from launch.stages.word_summary import word_summary
 from rl.listeners.base import ListenerConfig
 from vqapc_jax.core import InputError
 
@@ -31,22 +30,22 @@ _CONFIGS = [
 ]
 
 
-def main(flags: Flags) -> None:
-    common, plan = flags.get(CommonFlags), Plan("acquire", outputs=["heard.tsv", "report.html"])
+def main(flags: Flags, plan: Plan) -> None:
+    plan.outputs += ["heard.tsv", "report.html"]
     learner = learning.LearningStage(flags, plan)
     encoder = model.ModelStage(flags, plan, flags.get(CheckpointFlags).checkpoint, DEMO)
     demo = encoder.source == DEMO
     finder = words.WordStage(flags, plan, encoder, DEMO.with_suffix(".wrd") if demo else None)
     listener = hearing.HearingStage(flags, plan, learner.task, finder.reference)
-    with open_run(common, plan) as run:
-        trained = encoder.model(run, common.seed)
+    with open_run(plan) as run:
+        trained = encoder.model(run)
         encoded = list(encoder.encode(run, trained))
-        segments = finder.discover(run, trained, encoded, common.seed)
+        segments = finder.discover(run, trained, encoded)
         heard = listener.hear(run, encoder.recordings, segments)
         summaries = [model.summary(run), word_summary(run), hearing.summary(run)]
         missing, record = run.metrics["missing_words"], None
         if not missing:
-            record = learner.learn(run, [learner.real_actions(heard)], common.seed)[0].record
+            record = learner.learn(run, [learner.real_actions(heard)])[0].record
             summaries.append(learning.summary(run))
         with run.timed("report"):
             name = os.fsencode(encoder.source.resolve().name).decode(errors="replace")
@@ -67,4 +66,4 @@ def main(flags: Flags) -> None:
 COMMAND = Command("acquire", _CONFIGS, main)
 
 if __name__ == "__main__":
-    COMMAND.launch(sys.argv[1:])
+    COMMAND.launch()

@@ -1,23 +1,21 @@
 """Write NAME.npz for each recording, with `hidden` and `codes` every 10 ms."""
 
 import itertools
-import sys
 
 from launch.harness.command import Command
 from launch.harness.flags import Flags
 from launch.harness.run_folder import Plan, open_run
-from launch.options import AudioFlags, CheckpointFlags, CommonFlags
+from launch.options import AudioFlags, CheckpointFlags
 from launch.stages import model
 from vqapc_jax.encoding.npz import write_encoded
 
 
-def main(flags: Flags) -> None:
-    common, plan = flags.get(CommonFlags), Plan("encode")
+def main(flags: Flags, plan: Plan) -> None:
     encoder = model.ModelStage(flags, plan, flags.get(CheckpointFlags).checkpoint)
     files = {recording.name: f"{recording.name}.npz" for recording in encoder.recordings}
     plan.outputs += files.values()
-    with open_run(common, plan) as run:
-        trained = encoder.model(run, common.seed)
+    with open_run(plan) as run:
+        trained = encoder.model(run)
         size, unwritten = trained.config.rnn_hidden_size, dict(files)
         with run.timed("encoding"):
             encoded = encoder.encode(run, trained)
@@ -32,4 +30,4 @@ def main(flags: Flags) -> None:
 COMMAND = Command("encode", [AudioFlags, CheckpointFlags, *model.TRAINING], main)
 
 if __name__ == "__main__":
-    COMMAND.launch(sys.argv[1:])
+    COMMAND.launch()

@@ -1,12 +1,10 @@
 """Score discovered words against true words and phones. Writes metrics.json."""
 
-import sys
-
 from launch.harness.command import Command
 from launch.harness.flags import Flags, required
 from launch.harness.run_folder import Plan, RunFolder, open_run
-from launch.options import CommonFlags, FoundFlags, ReferenceFlags
-from launch.stages.word_summary import word_summary
+from launch.options import FoundFlags, ReferenceFlags
+from launch.report.summaries import word_summary
 from segmentation.formats.alignments import alignment_files, read_alignment
 from segmentation.formats.labels import known_words
 from segmentation.metrics import score_words
@@ -49,9 +47,9 @@ def _summary(run: RunFolder) -> str:
     return "\n".join(templates).format(**shown)
 
 
-def main(flags: Flags) -> None:
-    common, options = flags.get(CommonFlags), flags.get(FoundFlags)
-    truth = flags.get(ReferenceFlags)
+def main(flags: Flags, plan: Plan) -> None:
+    plan.settings["reference"] = truth = flags.get(ReferenceFlags)
+    plan.settings["found"] = options = flags.get(FoundFlags)
     path = required(truth.reference, "reference")
     found_path = required(options.found, "found")
     result = read_alignment(found_path, options.found_tier)
@@ -75,13 +73,13 @@ def main(flags: Flags) -> None:
         phones = read_alignment(options.phones, options.phone_tier, scored, phones=True)
         check_reference(options.phones, phones, sorted(_names(reference)))
 
-    inputs = {
+    plan.inputs = {
         "reference": alignment_files(path),
         "found": alignment_files(found_path),
     }
-    inputs["phones"] = alignment_files(options.phones, phones=True)
-    settings = {"reference": truth, "found": options}
-    with open_run(common, Plan("evaluate", settings, inputs, former={"found_tier": None})) as run:
+    plan.inputs["phones"] = alignment_files(options.phones, phones=True)
+    plan.former = {"found_tier": None}
+    with open_run(plan) as run:
         run.metrics |= score_words(alignment, result) | {
             "recordings": len(scored),
             "recordings_left_out": len(named - scored),
@@ -95,4 +93,4 @@ def main(flags: Flags) -> None:
 COMMAND = Command("evaluate", [ReferenceFlags, FoundFlags], main)
 
 if __name__ == "__main__":
-    COMMAND.launch(sys.argv[1:])
+    COMMAND.launch()

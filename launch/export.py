@@ -6,15 +6,14 @@ wordseg   prepared.txt, for WordSeg; see import_text     needs --units
 clips     clips/CLUSTER/*.wav, one file for each word    needs --found and --audio
 """
 
-import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from launch.harness.command import Command
 from launch.harness.flags import Flags, required
 from launch.harness.progress import share_bar
 from launch.harness.run_folder import Plan, check_outside, open_run
-from launch.options import EXPORTS, AudioFlags, CommonFlags, ExportFlags
+from launch.options import EXPORTS, AudioFlags, ExportFlags
 from segmentation.formats.alignments import alignment_files, read_alignment
 from segmentation.formats.class_file import format_classes
 from segmentation.formats.clips import write_clips
@@ -41,8 +40,9 @@ def _read(path: Path, tier: str | None, recordings: Sequence[Recording]) -> list
     return intervals
 
 
-def main(flags: Flags) -> None:
-    common, options, audio = flags.get(CommonFlags), flags.get(ExportFlags), flags.get(AudioFlags)
+def main(flags: Flags, plan: Plan) -> None:
+    plan.settings["export"] = options = flags.get(ExportFlags)
+    plan.settings["audio"] = audio = flags.get(AudioFlags)
     given = vars(options) | vars(audio)
     for flag in (flag for format in options.format for flag in _NEEDS.get(format, [])):
         required(given[flag], flag)
@@ -61,17 +61,16 @@ def main(flags: Flags) -> None:
         with blaming(options.found):
             texts["classes"] = format_classes(tiers["words"])
 
-    inputs = {
+    plan.inputs = {
         flag: alignment_files(given[flag], phones=flag == "units") for flag in ("found", "units")
     }
-    inputs["audio"] = files_by_name(recordings)
+    plan.inputs["audio"] = files_by_name(recordings)
     outputs = {format: EXPORTS[format] for format in options.format}
-    checks: list[Callable[[], object]] = []
+    plan.outputs += outputs.values()
     if "clips" in outputs:
-        check_outside(common.out, given["audio"], "audio")
-        checks.append(lambda: check_decodes(inputs["audio"].values()))
-    plan = Plan("export", {"export": options, "audio": audio}, inputs, [*outputs.values()], checks)
-    with open_run(common, plan) as run, run.timed("export"):
+        check_outside(plan.common.out, given["audio"], "audio")
+        plan.checks = [lambda: check_decodes(each.path for each in recordings)]
+    with open_run(plan) as run, run.timed("export"):
         for format, text in texts.items():
             write_text(run.path / outputs[format], text)
         if "textgrid" in outputs:
@@ -87,4 +86,4 @@ def main(flags: Flags) -> None:
 COMMAND = Command("export", [ExportFlags, AudioFlags], main)
 
 if __name__ == "__main__":
-    COMMAND.launch(sys.argv[1:])
+    COMMAND.launch()

@@ -14,10 +14,9 @@ from launch.harness.command import Command
 from launch.harness.flags import Flags
 from launch.harness.progress import share_bar
 from launch.harness.run_folder import Plan, RunFolder, local_models, one_file, open_run
-from launch.options import CaptionFlags, CommonFlags, TrainedFlags
+from launch.options import CaptionFlags, TrainedFlags
 from launch.report.grounding import check_shown, write_report
-from launch.report.measures import shown_scores
-from launch.stages.word_summary import some_of
+from launch.report.summaries import shown_scores, some_of
 from segmentation.multimodal.batches import usable
 from segmentation.multimodal.captions import Caption, read_captions
 from segmentation.multimodal.config import (
@@ -105,10 +104,10 @@ def _score(run: RunFolder, encoded: EncodedCaptions, results: Sequence[Result]) 
     }
 
 
-def main(flags: Flags) -> None:
-    common, source = flags.get(CommonFlags), flags.get(CaptionFlags)
-    plan = Plan("ground", {"captions": source}, outputs=["alignments.jsonl", "report.html"])
-    loaded, key = _load(flags, plan), jax.random.key(common.seed)
+def main(flags: Flags, plan: Plan) -> None:
+    plan.settings["captions"] = source = flags.get(CaptionFlags)
+    plan.outputs += ["alignments.jsonl", "report.html"]
+    loaded, key = _load(flags, plan), jax.random.key(plan.common.seed)
     options = EncoderOptions(
         flags.get(InputConfig), flags.get(SupervisedConfig), flags.get(RecogniserConfig)
     )
@@ -134,7 +133,7 @@ def main(flags: Flags) -> None:
         return encoded
 
     plan.checks.append(encode)
-    with open_run(common, plan) as run:
+    with open_run(plan) as run:
         with run.timed("features"):
             encoded = encode()
         run.metrics |= {"captions": len(captions), "speech": speech.kind, "regions": regions.kind}
@@ -158,4 +157,4 @@ def main(flags: Flags) -> None:
 COMMAND = Command("ground", [CaptionFlags, TrainedFlags, *_TRAINING], main)
 
 if __name__ == "__main__":
-    COMMAND.launch(sys.argv[1:])
+    COMMAND.launch()

@@ -4,16 +4,13 @@ This follows the thesis's section 5.1. Writes recording.flac and recording.wrd, 
 model-labelled by forced alignment.
 """
 
-import sys
-from collections.abc import Callable
-
 import numpy as np
 
 from launch.harness.command import Command
 from launch.harness.flags import Flags, required
 from launch.harness.progress import bar
 from launch.harness.run_folder import Plan, check_outside, open_run
-from launch.options import ClipFlags, CommonFlags
+from launch.options import ClipFlags
 from rl.listeners.sphinx import SphinxAligner
 from segmentation.formats.wrd import write_wrd
 from vqapc_jax.audio import read_audio
@@ -27,9 +24,9 @@ from vqapc_jax.core.timebase import SAMPLE_RATE
 _NOISE_FOLDER = "_background_noise_"
 
 
-def main(flags: Flags) -> None:
-    common, options = flags.get(CommonFlags), flags.get(ClipFlags)
-    folder, rng = required(options.clips, "clips"), np.random.default_rng(common.seed)
+def main(flags: Flags, plan: Plan) -> None:
+    plan.settings["clips"] = options = flags.get(ClipFlags)
+    folder, rng = required(options.clips, "clips"), np.random.default_rng(plan.common.seed)
     if any(len(word.split()) != 1 for word in options.words):
         raise InputError("--words must be single words between commas")
     chosen = {
@@ -40,14 +37,12 @@ def main(flags: Flags) -> None:
     noises = len(chosen) // 10 if options.noises is None else options.noises
     noise = find_recordings(folder / _NOISE_FOLDER) if noises else []
     check_fits(chosen, noises)
-    inputs = {"clips": {c.path.relative_to(folder).as_posix(): c.path for c in [*chosen, *noise]}}
+    files = {each.path.relative_to(folder).as_posix(): each.path for each in [*chosen, *noise]}
 
-    outputs = ["recording.flac", "recording.wrd"]
-    check_outside(common.out, folder, "clips")
-    checks: list[Callable[[], object]] = [lambda: check_decodes(inputs["clips"].values())]
-    with open_run(
-        common, Plan("make_recording", {"clips": options}, inputs, outputs, checks)
-    ) as run:
+    plan.inputs, plan.outputs = {"clips": files}, ["recording.flac", "recording.wrd"]
+    check_outside(plan.common.out, folder, "clips")
+    plan.checks = [lambda: check_decodes(files.values())]
+    with open_run(plan) as run:
         clips = (
             noise_clips([read_audio(each.path) for each in noise], noises, rng) if noises else []
         )
@@ -59,25 +54,17 @@ def main(flags: Flags) -> None:
                 unaligned += span is None
                 clips.append(WordClip(samples, word, *(span or (0.0, len(samples) / SAMPLE_RATE))))
         samples, words = compose("recording", clips, rng)
-        write_bytes(run.path / "recording.flac", encode_audio(samples, "FLAC"))
+        write_bytes(recording := run.path / "recording.flac", encode_audio(samples, "FLAC"))
         write_wrd(run.path / "recording.wrd", words)
         seconds = len(samples) / SAMPLE_RATE
-        run.metrics |= {
-            "audio_s": seconds,
-            "words": len(words),
-            "noises": noises,
-            "unaligned": unaligned,
-        }
-    print(
-        f"Wrote {len(words)} words and {noises} noises, {seconds:.0f} s, to {run.path / outputs[0]}"
-    )
+        run.metrics |= {"audio_s": seconds, "words": len(words), "noises": noises}
+        run.metrics["unaligned"] = unaligned
+    print(f"Wrote {len(words)} words and {noises} noises, {seconds:.0f} s, to {recording}")
     if unaligned:
-        print(
-            f"{unaligned} words could not be aligned, and their times are those of the whole clip"
-        )
+        print(f"{unaligned} words could not be aligned, and each takes its whole clip")
 
 
 COMMAND = Command("make_recording", [ClipFlags], main)
 
 if __name__ == "__main__":
-    COMMAND.launch(sys.argv[1:])
+    COMMAND.launch()

@@ -1,13 +1,12 @@
 """The flags that no config of the library has. They need no JAX, so that help is quick."""
 
 import contextlib
-import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
 
 import platformdirs
 
-from rl.limits import ACTIONS
+from rl.config import ACTIONS
 from rl.task import DIGITS
 from segmentation.methods import METHODS
 from vqapc_jax.config import PRESETS
@@ -32,7 +31,6 @@ EXPERIMENTS = {
 }
 
 
-@dataclasses.dataclass(frozen=True)
 class CommonFlags(Config):
     """Every command."""
 
@@ -61,7 +59,6 @@ class CommonFlags(Config):
             ) from error
 
 
-@dataclasses.dataclass(frozen=True)
 class AudioFlags(Config):
     """The audio."""
 
@@ -70,7 +67,6 @@ class AudioFlags(Config):
     )
 
 
-@dataclasses.dataclass(frozen=True)
 class CheckpointFlags(Config):
     """A trained model."""
 
@@ -81,7 +77,6 @@ class CheckpointFlags(Config):
     )
 
 
-@dataclasses.dataclass(frozen=True)
 class PresetFlags(Config):
     """What to train."""
 
@@ -91,7 +86,6 @@ class PresetFlags(Config):
     )
 
 
-@dataclasses.dataclass(frozen=True)
 class TaskFlags(Config):
     """The task."""
 
@@ -99,7 +93,6 @@ class TaskFlags(Config):
     use_clusters: bool = setting(True, "Tell the explorer which real segments share a cluster.")
 
 
-@dataclasses.dataclass(frozen=True)
 class FoundFlags(Config):
     """What to score."""
 
@@ -116,7 +109,6 @@ class FoundFlags(Config):
     )
 
 
-@dataclasses.dataclass(frozen=True)
 class ExportFlags(Config):
     """What to export."""
 
@@ -125,7 +117,6 @@ class ExportFlags(Config):
     units: Path | None = setting(None, "The units, such as a units.wrd.")
 
 
-@dataclasses.dataclass(frozen=True)
 class ImportFlags(Config):
     """What to import."""
 
@@ -133,7 +124,6 @@ class ImportFlags(Config):
     units: Path | None = setting(None, "The units from which the prepared text was exported.")
 
 
-@dataclasses.dataclass(frozen=True)
 class TextFlags(Config):
     """The text."""
 
@@ -144,7 +134,6 @@ class TextFlags(Config):
     )
 
 
-@dataclasses.dataclass(frozen=True)
 class ActionFlags(Config):
     """The agent's actions."""
 
@@ -159,7 +148,6 @@ class ActionFlags(Config):
     )
 
 
-@dataclasses.dataclass(frozen=True)
 class ClipFlags(Config):
     """The clips."""
 
@@ -171,7 +159,6 @@ class ClipFlags(Config):
     )
 
 
-@dataclasses.dataclass(frozen=True)
 class TrainedFlags(Config):
     """A trained grounding model."""
 
@@ -180,14 +167,12 @@ class TrainedFlags(Config):
     )
 
 
-@dataclasses.dataclass(frozen=True)
 class ExperimentFlags(Config):
     """The experiment."""
 
     experiment: str | None = setting(None, "Which experiment to run.", choices=EXPERIMENTS)
 
 
-@dataclasses.dataclass(frozen=True)
 class ReferenceFlags(Config):
     """The reference."""
 
@@ -200,14 +185,12 @@ class ReferenceFlags(Config):
     )
 
 
-@dataclasses.dataclass(frozen=True)
 class MethodFlags(Config):
     """Word discovery."""
 
     method: str = setting("lexicon", "How words are found.", choices=METHODS)
 
 
-@dataclasses.dataclass(frozen=True)
 class CaptionFlags(Config):
     """The captions."""
 

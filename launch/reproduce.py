@@ -1,13 +1,12 @@
 """Run a published experiment, and write its results beside ours in results.md."""
 
 import pkgutil
-import sys
 
 from launch.experiments.learning import AS_PUBLISHED
 from launch.harness.command import Command
 from launch.harness.flags import Flags
 from launch.harness.run_folder import Plan, open_run
-from launch.options import EXPERIMENTS, CommonFlags, ExperimentFlags
+from launch.options import EXPERIMENTS, ExperimentFlags
 from vqapc_jax.config import PRESETS
 from vqapc_jax.core import InputError
 from vqapc_jax.core.files import write_text
@@ -18,16 +17,16 @@ _CLASSES = {
 _CONFIGS = [config for experiment in _CLASSES.values() for config in experiment.configs]
 
 
-def main(flags: Flags) -> None:
-    common, options = flags.get(CommonFlags), flags.get(ExperimentFlags)
+def main(flags: Flags, plan: Plan) -> None:
+    plan.settings["experiment"] = options = flags.get(ExperimentFlags)
     if options.experiment is None:
         raise InputError(f"--experiment is required: choose from {', '.join(EXPERIMENTS)}")
-    chosen, plan = _CLASSES[options.experiment], Plan("reproduce", {"experiment": options})
+    chosen = _CLASSES[options.experiment]
     flags.refuse((each for each in _CONFIGS if each not in chosen.configs), "on this experiment")
     experiment = chosen(flags, plan)
     plan.outputs.append("results.md")
-    with open_run(common, plan) as run:
-        results = experiment.run(run, common.seed).rstrip("\n")
+    with open_run(plan) as run:
+        results = experiment.run(run).rstrip("\n")
         write_text(run.path / "results.md", results + "\n")
     print(results, f"Wrote {run.path / 'results.md'}", sep="\n\n")
 
@@ -37,4 +36,4 @@ COMMAND = Command(
 )
 
 if __name__ == "__main__":
-    COMMAND.launch(sys.argv[1:])
+    COMMAND.launch()

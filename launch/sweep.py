@@ -2,13 +2,12 @@
 
 import functools
 import itertools
-import sys
 
 from launch.harness.command import Command
 from launch.harness.flags import Flags
 from launch.harness.hosts import HostFlags
 from launch.harness.run_folder import Plan, one_file, open_run
-from launch.options import ActionFlags, CommonFlags, TaskFlags
+from launch.options import ActionFlags, TaskFlags
 from launch.stages import learning
 from rl.listeners.heard import read_heard
 from rl.sweep.grid import ActionSet
@@ -36,18 +35,18 @@ def _action_sets(options: ActionFlags, learner: learning.LearningStage) -> list[
     raise InputError("give either --heard, or both --actions and --valid")
 
 
-def main(flags: Flags) -> None:
-    common, options = flags.get(CommonFlags), flags.get(ActionFlags)
-    plan = Plan("sweep", {"actions": options}, {"heard": one_file(options.heard)})
+def main(flags: Flags, plan: Plan) -> None:
+    plan.settings["actions"] = options = flags.get(ActionFlags)
+    plan.inputs["heard"] = one_file(options.heard)
     learner = learning.LearningStage(flags, plan, lists=True)
     action_sets = _action_sets(options, learner)
 
-    with open_run(common, plan) as run:
-        learner.learn(run, action_sets, common.seed)
+    with open_run(plan) as run:
+        learner.learn(run, action_sets)
     print(learning.summary(run), f"Wrote {run.path / 'episodes.csv'}", sep="\n")
 
 
 COMMAND = Command("sweep", [ActionFlags, TaskFlags, *learning.LEARNING, HostFlags], main)
 
 if __name__ == "__main__":
-    COMMAND.launch(sys.argv[1:])
+    COMMAND.launch()

@@ -1,13 +1,12 @@
 """Train VQ-APC on all devices of all hosts. The same command goes on after a stop."""
 
 import shlex
-import sys
 
 from launch.harness.command import Command
 from launch.harness.flags import Flags
 from launch.harness.hosts import HostFlags
 from launch.harness.run_folder import Plan, open_run
-from launch.options import AudioFlags, CommonFlags
+from launch.options import AudioFlags
 from launch.stages import model
 
 _VALIDATION = (
@@ -16,11 +15,11 @@ _VALIDATION = (
 )
 
 
-def main(flags: Flags) -> None:
-    common, plan = flags.get(CommonFlags), Plan("train", may_grow=("steps", "epochs"))
+def main(flags: Flags, plan: Plan) -> None:
+    plan.may_grow = "steps", "epochs"
     trainer = model.ModelStage(flags, plan)
-    with open_run(common, plan) as run:
-        trainer.measure_codes(run, trainer.model(run, common.seed))
+    with open_run(plan) as run:
+        trainer.measure_codes(run, trainer.model(run))
     print(model.summary(run))
     if "copy_l1" in run.metrics:
         print(_VALIDATION.format(**run.metrics))
@@ -30,4 +29,4 @@ def main(flags: Flags) -> None:
 COMMAND = Command("train", [AudioFlags, *model.TRAINING, HostFlags], main)
 
 if __name__ == "__main__":
-    COMMAND.launch(sys.argv[1:])
+    COMMAND.launch()

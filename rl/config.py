@@ -1,14 +1,18 @@
-"""The settings of a sweep. They need no JAX."""
+"""The limits and settings of a sweep. They need no JAX."""
 
-import dataclasses
-
-from rl import limits
 from vqapc_jax.core import Config, setting
+
+TASK_WORDS = 1_000
+ACTIONS = 1_000_000
+AGENT_BATCH = 10_000
+REPLAY_SIZE = 10_000_000
+SWEEP_RUNS = 1_000_000
+SWEEP_EPISODES = 50_000_000
+
 
 ENVIRONMENTS = ("standard", "thesis")
 
 
-@dataclasses.dataclass(frozen=True)
 class EpisodeConfig(Config):
     """The length of each run."""
 
@@ -18,12 +22,11 @@ class EpisodeConfig(Config):
     )
 
 
-@dataclasses.dataclass(frozen=True)
 class SweepConfig(Config):
     """Which agent learns in which environment."""
 
     seeds: int = setting(
-        100, "Agents to train, on consecutive seeds.", at_least=1, at_most=limits.SWEEP_RUNS
+        100, "Agents to train, on consecutive seeds.", at_least=1, at_most=SWEEP_RUNS
     )
     environment: str = setting(
         "standard", "As the thesis's text describes it, or as its code does.", choices=ENVIRONMENTS

@@ -4,7 +4,6 @@ States are few, so the trunk runs once for each state instead of once for each r
 the target network is kept as its value of each state. The gradient is the same.
 """
 
-import dataclasses
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -13,10 +12,9 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, Int, Key
 
-from rl import limits
-from rl.agent.interface import SIZES, LearnerState
+from rl.agent.interface import SIZES, LearnerState, traced
 from rl.agent.rows import add_rows, rows
-from rl.agent.traced import traced
+from rl.config import AGENT_BATCH, REPLAY_SIZE
 from rl.environment import Transition
 from rl.q_network import Params, QNetwork
 from vqapc_jax.core import Config, InputError, setting
@@ -24,17 +22,14 @@ from vqapc_jax.core.devices import FULL_PRECISION
 
 
 @traced(static=SIZES)
-@dataclasses.dataclass(frozen=True)
 class DQNConfig(Config):
     """The thesis's agent. The defaults are those of its Table 6 and its code."""
 
     prefix = "dqn_"
 
-    batch_size: int = setting(
-        128, "Transitions in each update.", at_least=1, at_most=limits.AGENT_BATCH
-    )
+    batch_size: int = setting(128, "Transitions in each update.", at_least=1, at_most=AGENT_BATCH)
     replay_size: int = setting(
-        10_000, "Size of the replay buffer.", at_least=1, at_most=limits.REPLAY_SIZE
+        10_000, "Size of the replay buffer.", at_least=1, at_most=REPLAY_SIZE
     )
     gamma: float = setting(0.5, "Discount factor.", at_least=0, at_most=1)
     eps_start: float = setting(0.9, "First chance of a random action.", at_least=0, at_most=1)

@@ -10,7 +10,7 @@ from rl.agent.interface import DRAWS, Agent, LearnerState
 from rl.config import EpisodeConfig
 from rl.dqn import DQN, DQNConfig
 from rl.environment import Environment
-from rl.environment.checks import fault_code
+from rl.environment.interface import fault_code
 from rl.explorer import ExplorerConfig
 from rl.explorer.agent import Explorer
 from rl.q_network import QNetwork, ThesisTrunk, WideTrunk

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from rl import limits
+from rl.config import ACTIONS, TASK_WORDS
 from vqapc_jax.core import InputError
 from vqapc_jax.core.file_names import fold
 from vqapc_jax.core.limits import check_limit
@@ -38,7 +38,7 @@ class Task:
     def __post_init__(self) -> None:
         if isinstance(self.words, str):
             raise InputError(f"task must be a sequence of words, not the string {self.words!r}")
-        check_limit(len(self.words), limits.TASK_WORDS, "words in the task")
+        check_limit(len(self.words), TASK_WORDS, "words in the task")
         if not self.words or any(len(word.split()) != 1 for word in self.words):
             raise InputError(
                 f"task must be single words between commas, not {','.join(self.words)!r}"
@@ -69,7 +69,7 @@ class Task:
 
     def simulate(self, actions: int, valid: int, seed: int) -> list[str]:
         """What `actions` segments are heard as, when `valid` are shared out among the words."""
-        check_limit(actions, limits.ACTIONS, "actions")
+        check_limit(actions, ACTIONS, "actions")
         words = self.vocabulary
         if not len(words) <= valid <= actions:
             raise InputError(

@@ -14,7 +14,7 @@ from piper import PiperVoice, SynthesisConfig
 
 from rl.task import DIGITS
 from segmentation.formats.wrd import write_wrd
-from segmentation.multimodal.datasets.config import VOICES
+from segmentation.multimodal.config import VOICES
 from segmentation.multimodal.datasets.voices import voice_files
 from vqapc_jax.audio.compose import WordClip, compose, noise_clips
 from vqapc_jax.audio.reading import encode_audio

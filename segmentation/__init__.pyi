@@ -5,7 +5,7 @@ from .formats.wrd import read_wrd as read_wrd
 from .formats.wrd import write_wrd as write_wrd
 from .lexicon import LexiconConfig as LexiconConfig
 from .lexicon import find_lexicon as find_lexicon
-from .lexicon.from_samples import find_words as find_words
+from .lexicon.method import find_words as find_words
 from .methods import METHODS as METHODS
 from .methods import make_segmenter as make_segmenter
 from .metrics import score_terms as score_terms

@@ -5,7 +5,6 @@ are improved in turn to minimise the sum over words of frames × squared distanc
 mean. The syllables of all utterances lie end to end, so one compiled program serves the corpus.
 """
 
-import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -42,7 +41,6 @@ _SMOOTHING_FRAMES, _LEAST_DIP_DB, _CLOSEST_PEAKS = 2.0, 3.0, to_frames(0.1)
 _NEIGHBOURHOOD, _BELOW_NEIGHBOUR_DB = to_frames(0.6), 20.0
 
 
-@dataclasses.dataclass(frozen=True)
 class ESKMeansConfig(Config):
     """ES-KMeans."""
 
@@ -160,7 +158,6 @@ def landmarks(log_mel: Float[np.ndarray, "frames bins"]) -> Int[np.ndarray, " ed
     return syllable_edges(sonority, loud, _LEAST_DIP_DB, closest_frames=_CLOSEST_PEAKS)
 
 
-@dataclasses.dataclass(frozen=True)
 class ESKMeansSegmenter(Segmenter):
     """Its units are syllables, each with its most frequent code."""
 

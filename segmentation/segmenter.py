@@ -8,6 +8,7 @@ from jaxtyping import Array, Key
 
 from vqapc_jax.config import ModelConfig
 from vqapc_jax.core.progress import OnProgress, no_progress
+from vqapc_jax.core.settings import Frozen
 from vqapc_jax.encoding.inference import Encoded
 from vqapc_jax.intervals import Interval
 from vqapc_jax.model.vqapc import VQAPC
@@ -20,8 +21,8 @@ class Segmentation(NamedTuple):
     styles: dict[str, int] | None = None  # how many words were cut in each of the method's ways
 
 
-class Segmenter(abc.ABC):
-    """A frozen dataclass. Each field is a `Config` with a default, and gives the commands flags."""
+class Segmenter(Frozen, abc.ABC):
+    """Each field is a `Config` with a default, from which the commands take flags."""
 
     @abc.abstractmethod
     def segment(
@@ -43,5 +44,5 @@ class Segmenter(abc.ABC):
             Words and units in order, with times in seconds.
         """
 
-    def check_fits(self, model: ModelConfig) -> None:  # noqa: B027
+    def check_fits(self, model: ModelConfig) -> None:
         """Refuse a model that these settings cannot work with, before it is trained."""

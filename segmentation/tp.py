@@ -1,14 +1,11 @@
 """Transitional probabilities (Saffran et al. 1996; thesis section 2.5.1), as in WordSeg."""
 
-import dataclasses
-
 import numpy as np
 
 from segmentation.algorithms.symbols import Parses, Text, Unit, group_words, number_units
 from vqapc_jax.core import Config, setting
 
 
-@dataclasses.dataclass(frozen=True)
 class TPConfig(Config):
     """Transitional probabilities (TP)."""
 

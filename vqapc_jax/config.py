@@ -1,12 +1,10 @@
 """The settings of features, model and training, and their presets. They need no JAX."""
 
-import dataclasses
 from typing import NamedTuple
 
 from vqapc_jax.core import Config, InputError, setting
 
 
-@dataclasses.dataclass(frozen=True)
 class FeatureConfig(Config):
     """How log-Mel frames are cut into pieces and normalised."""
 
@@ -19,7 +17,6 @@ class FeatureConfig(Config):
     floored: bool = setting(True, "Raise what lies over 90 dB under a piece's peak to that level.")
 
 
-@dataclasses.dataclass(frozen=True)
 class ModelConfig(Config):
     """The VQ-APC model. The defaults and names are those of the thesis's Table 2."""
 
@@ -60,7 +57,6 @@ class ModelConfig(Config):
         return max(layer for layer, quantised in enumerate(self.quantised) if quantised)
 
 
-@dataclasses.dataclass(frozen=True)
 class TrainingConfig(Config):
     """Training VQ-APC. The defaults are those of the thesis's Table 2, where it gives one."""
 
@@ -98,7 +94,6 @@ class TrainingConfig(Config):
             raise InputError(f"window_frames must be above n_future, which is {self.n_future}")
 
 
-@dataclasses.dataclass(frozen=True)
 class ScheduleConfig(Config):
     """When training saves and validates. This does not affect the weights."""
 

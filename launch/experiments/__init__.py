@@ -18,7 +18,7 @@ class Experiment(abc.ABC):
     def __init__(self, flags: Flags, plan: Plan) -> None: ...
 
     @abc.abstractmethod
-    def run(self, run: RunFolder, seed: int) -> str:
+    def run(self, run: RunFolder) -> str:
         """Return the published results beside ours, as Markdown."""
 
 

@@ -47,7 +47,6 @@ from vqapc_jax.core import Config, InputError, setting
 _ESKMEANS = ESKMeansConfig(clusters=65, max_syllables=12, iterations=20)
 
 
-@dataclasses.dataclass(frozen=True)
 class SpokenFlags(Config):
     """The multimodal experiment."""
 
@@ -115,8 +114,8 @@ class Multimodal(Experiment):
             words = baselines.eskmeans_words(frames, spans, self._eskmeans, key)
         return score_phone_words(captions, words)
 
-    def run(self, run: RunFolder, seed: int) -> str:
-        encoder_key, model_key = jax.random.split(key := jax.random.key(seed))
+    def run(self, run: RunFolder) -> str:
+        encoder_key, model_key = jax.random.split(key := jax.random.key(run.seed))
         shown = [tables.TABLE_1]
         if self._spoken:
             shown += [tables.TABLE_2] + [tables.TABLE_3] * (self._image != "concepts")

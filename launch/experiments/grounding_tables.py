@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from launch.experiments import markdown
-from launch.report.measures import NAMES
+from launch.report.summaries import NAMES
 
 
 class System(NamedTuple):

@@ -7,10 +7,10 @@ import numpy as np
 
 from launch.experiments import Experiment, markdown
 from launch.experiments import learning_published as published
-from launch.experiments.learning_figures import draw_curves, figure_name
 from launch.harness.flags import Flags
 from launch.harness.run_folder import Plan, RunFolder
 from launch.options import TaskFlags
+from launch.report.figures import draw_curves, figure_name
 from launch.stages.learning import LEARNING, LearningStage
 from rl.config import SweepConfig
 from rl.lanes import Record
@@ -96,10 +96,10 @@ class Tables(_LearningExperiment):
             row["Never repeating a failure"] = f"{(search + words * (episodes - 1)) / episodes:.1f}"
         return row
 
-    def run(self, run: RunFolder, seed: int) -> str:
+    def run(self, run: RunFolder) -> str:
         pairs = dict.fromkeys(pair for n in self.numbers for pair in published.TABLES[n])
         sets = [ActionSet(functools.partial(self._learner.task.simulate, *pair)) for pair in pairs]
-        outcomes = dict(zip(pairs, self._learner.learn(run, sets, seed), strict=True))
+        outcomes = dict(zip(pairs, self._learner.learn(run, sets), strict=True))
         parts = [self._method()]
         for number in self.numbers:
             rows = [self._row(outcomes[p], row) for p, row in published.TABLES[number].items()]
@@ -130,7 +130,7 @@ class Curves(_LearningExperiment):
     def __init__(self, flags: Flags, plan: Plan) -> None:
         super().__init__(flags, plan, published.SEGMENTATION_FIGURES)
 
-    def run(self, run: RunFolder, seed: int) -> str:
+    def run(self, run: RunFolder) -> str:
         sets = [
             ActionSet(
                 functools.partial(_shuffled_actions, counts),
@@ -139,7 +139,7 @@ class Curves(_LearningExperiment):
             for name, runs in published.SEGMENTATIONS.items()
             for number, counts in enumerate(runs, 1)
         ]
-        outcomes = self._learner.learn(run, sets, seed)
+        outcomes = self._learner.learn(run, sets)
         records: dict[str, Record] = {}
         rows: list[dict[str, object]] = []
         for name, runs in published.SEGMENTATIONS.items():

@@ -33,7 +33,6 @@ from vqapc_jax.model import VQAPC, ModelConfig
 _METHODS = "ag", "tp", "eskmeans"
 
 
-@dataclasses.dataclass(frozen=True)
 class RepeatFlags(Config):
     """The segmentation experiments."""
 
@@ -78,11 +77,13 @@ class SegmentationTables(Experiment):
         plan.progress.append(r"trials/.+/metrics\.json")
         self._units.check_fits(self._encoder.recipe.model)
 
-    def run(self, run: RunFolder, seed: int) -> str:
+    def run(self, run: RunFolder) -> str:
         systems = dict.fromkeys(s for table in self.TABLES for s in table.columns.values())
         # TP draws no random numbers.
         seeds = {
-            system: range(seed, seed + (system.method == "tp" or self._repeats.segmentation_runs))
+            system: range(
+                run.seed, run.seed + (system.method == "tp" or self._repeats.segmentation_runs)
+            )
             for system in systems
         }
         trials = {
@@ -93,14 +94,14 @@ class SegmentationTables(Experiment):
         unfinished = [trial for trial, path in trials.items() if not path.exists()]
         for size in sorted({system.codebook_size for system, _ in unfinished}):
             with run.timed(f"codebook_{size}"):
-                folder = RunFolder(run.path / "models" / str(size))
-                trained, encoded = self._encode(folder, size, seed)
+                folder = RunFolder(run.path / "models" / str(size), run.seed)
+                trained, encoded = self._encode(folder, size)
                 for system, each in unfinished:
                     if system.codebook_size == size:
-                        trial = RunFolder(trials[system, each].parent)
+                        trial = RunFolder(trials[system, each].parent, each)
                         if system.method != "eskmeans" or self._eskmeans.features == "states":
                             trial.metrics["codes_used"] = folder.metrics["codes_used"]
-                        self._try(trial, system.method, trained, encoded, each)
+                        self._try(trial, system.method, trained, encoded)
 
         means = {}
         for system in systems:
@@ -110,18 +111,18 @@ class SegmentationTables(Experiment):
             run.metrics[system.name] = {"here": means[system], "thesis": tables.published(system)}
         return "\n\n".join([*(tables.compare(t, means) for t in self.TABLES), self._differences()])
 
-    def _encode(self, folder: RunFolder, size: int, seed: int) -> tuple[VQAPC, list[Encoded]]:
+    def _encode(self, folder: RunFolder, size: int) -> tuple[VQAPC, list[Encoded]]:
         recipe = self._encoder.recipe
         shape = dataclasses.replace(recipe.model, codebook_size=size)
         self._encoder.recipe = recipe._replace(model=shape)
-        trained = self._encoder.model(folder, seed)
+        trained = self._encoder.model(folder)
         return trained, list(self._encoder.encode(folder, trained))
 
     def _try(
-        self, trial: RunFolder, method: str, trained: VQAPC, encoded: Sequence[Encoded], seed: int
+        self, trial: RunFolder, method: str, trained: VQAPC, encoded: Sequence[Encoded]
     ) -> None:
         segmenter = make_segmenter(method, **self._configs)
-        found = segmenter.segment(trained, encoded, jax.random.key(seed)).words
+        found = segmenter.segment(trained, encoded, jax.random.key(trial.seed)).words
         write_wrd(trial.path / "words.wrd", found)
         self._listener.hear(trial, self._encoder.recordings, found)
         trial.metrics |= score_words(self._reference, found)

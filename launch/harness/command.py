@@ -12,6 +12,7 @@ from absl import app, logging
 
 from launch.harness import hosts, interrupts, runtime
 from launch.harness.flags import Flags, Presets
+from launch.harness.run_folder import Plan
 from launch.harness.usage import short_help, usage
 from launch.options import CommonFlags
 from vqapc_jax.config import PRESETS
@@ -37,7 +38,7 @@ def _first_host_prints() -> contextlib.AbstractContextManager[object]:
 class Command(NamedTuple):
     name: str
     configs: Sequence[type[Config]]  # whose fields are its flags
-    main: Callable[[Flags], None]
+    main: Callable[[Flags, Plan], None]
     presets: Presets = PRESETS
 
     def execute(self, arguments: Sequence[str], *, owns_process: bool = False) -> int:
@@ -62,7 +63,7 @@ class Command(NamedTuple):
                     runtime.use_two_cpu_devices()
                 hosts.join(job)
                 with _first_host_prints():
-                    self.main(flags)
+                    self.main(flags, Plan(self.name, common))
         except InputError as error:
             return self._fail(str(error))
         except OSError as error:
@@ -86,7 +87,7 @@ class Command(NamedTuple):
         print(f"vqapc {self.name}: {' '.join(message.splitlines())}", file=sys.stderr)
         return status
 
-    def launch(self, arguments: Sequence[str]) -> None:
+    def launch(self, arguments: Sequence[str] | None = None) -> None:
         """Run as an absl program, and exit."""
 
         def main(_: list[str]) -> int:
@@ -98,7 +99,8 @@ class Command(NamedTuple):
             interrupts.guard_run()
             status = 1
             try:
-                status = self.execute(arguments, owns_process=True)
+                given = sys.argv[1:] if arguments is None else arguments
+                status = self.execute(given, owns_process=True)
             except Exception:
                 traceback.print_exc()
             # A usual exit waits for the other hosts, who may be waiting for this one, and can

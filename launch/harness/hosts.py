@@ -1,7 +1,5 @@
 """Joining the other processes of a job that runs on several hosts."""
 
-import dataclasses
-
 import jax
 
 from launch.harness import gpus
@@ -11,7 +9,6 @@ _HEARTBEAT_S = 30
 _LOOPBACK = ("localhost:", "127.", "[::1]:")
 
 
-@dataclasses.dataclass(frozen=True)
 class HostFlags(Config):
     """Several hosts."""
 

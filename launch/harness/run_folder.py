@@ -41,6 +41,7 @@ class Plan:
     """What a run is. Two runs are the same when their settings and their inputs' contents are."""
 
     command: str
+    common: CommonFlags
     settings: dict[str, Config] = field(default_factory=dict)
     # For each flag that names files, those files by name.
     inputs: dict[str, dict[str, Path]] = field(default_factory=dict)
@@ -57,8 +58,8 @@ class Plan:
 
 
 class RunFolder:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, seed: int = 0) -> None:
+        self.path, self.seed = path, seed
         self.metrics: dict[str, Any] = {}
         self._seconds: dict[str, float] = {}
 
@@ -73,18 +74,18 @@ class RunFolder:
 
 
 @contextlib.contextmanager
-def open_run(common: CommonFlags, plan: Plan) -> Iterator[RunFolder]:
+def open_run(plan: Plan) -> Iterator[RunFolder]:
     """Claim the folder, unless that would silently replace another run or someone's files.
 
     Of several hosts only the first touches the folder.
     """
-    folder, record = common.out, _record(common, plan)
+    common, folder, record = plan.common, plan.common.out, _record(plan)
     identities = hosts.gather((jax.process_index(), {key: record[key] for key in _IDENTITY}))
     for index, other in identities:
-        if difference := _difference(other, record, Plan(plan.command)):
+        if difference := _difference(other, record, Plan(plan.command, common)):
             raise InputError(f"host {index} was given a different run ({difference})")
     if not hosts.is_first():
-        yield RunFolder(folder)
+        yield RunFolder(folder, common.seed)
         return
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: is a file, and --out needs a folder")
@@ -94,12 +95,12 @@ def open_run(common: CommonFlags, plan: Plan) -> Iterator[RunFolder]:
     except filelock.Timeout:
         raise InputError(f"{folder}: another run is writing here; choose another --out") from None
     with lock:
-        ours = _make_room(common, plan, record)
+        ours = _make_room(plan, record)
         with keep_ledger(
             folder, record["outputs"], plan.progress, ours, overwrite=common.overwrite
         ):
             _write_json(folder / "config.json", record)
-            run = RunFolder(folder)
+            run = RunFolder(folder, common.seed)
             yield run
             run.write_metrics()
 
@@ -115,8 +116,9 @@ def _digest(files: Mapping[str, Path], digest: Callable[[Path], str] = digest) -
     return hashlib.sha256(json.dumps(contents).encode()).hexdigest()
 
 
-def _record(common: CommonFlags, plan: Plan) -> dict[str, Any]:
-    settings = {name: dataclasses.asdict(c) for name, c in {"run": common, **plan.settings}.items()}
+def _record(plan: Plan) -> dict[str, Any]:
+    configs = {"run": plan.common, **plan.settings}
+    settings = {name: dataclasses.asdict(config) for name, config in configs.items()}
     return {
         "command": plan.command,
         "settings": json.loads(json.dumps(settings, default=str)),
@@ -161,9 +163,9 @@ def _places(folder: Path, names: Sequence[str]) -> set[Path]:
     return {path for path in paths if folder.resolve() in path.parents and path.name != ".."}
 
 
-def _make_room(common: CommonFlags, plan: Plan, record: dict[str, Any]) -> dict[str, str]:
+def _make_room(plan: Plan, record: dict[str, Any]) -> dict[str, str]:
     """Refuse the folder or clear it. Returns the hashes of the earlier results that stay."""
-    folder, inside = common.out, common.out.resolve()
+    common, folder, inside = plan.common, plan.common.out, plan.common.out.resolve()
     wanted, listed, patterns = _places(folder, record["outputs"]), set(), [*plan.progress]
     difference: str | None = "files that no run here lists"
     try:

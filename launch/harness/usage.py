@@ -8,8 +8,7 @@ from launch.harness.flags import Flags
 from rl.config import EpisodeConfig, SweepConfig
 from rl.listeners.base import ListenerConfig
 from segmentation.adaptor_grammar.config import GrammarConfig
-from segmentation.multimodal.config import GroundingConfig, InputConfig
-from segmentation.multimodal.datasets.config import CaptionSetConfig
+from segmentation.multimodal.config import CaptionSetConfig, GroundingConfig, InputConfig
 from segmentation.tp import TPConfig
 from vqapc_jax.config import ScheduleConfig, TrainingConfig
 from vqapc_jax.core import Config

@@ -1,6 +1,7 @@
 """Filling the report's template."""
 
 import functools
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from launch.report.figures import learning_curve_svg, spectrogram_jpeg
-from launch.report.lexicon import list_clusters
 from launch.report.rendering import data_url, load_template, sound_url
 from rl.lanes import Record
 from rl.listeners.heard import Heard
 from rl.task import Task
+from segmentation.metrics.overlaps import OverlapIndex
 from vqapc_jax.audio.corpus import Recording, read_segments
 from vqapc_jax.audio.reading import Samples
 from vqapc_jax.core.files import write_text
@@ -24,6 +25,39 @@ _PIECES_SHOWN = 4
 _EXAMPLES = 8
 # Sound is most of the page's size, so smaller clusters get one example and the smallest a count.
 _CLUSTERS_IN_FULL, _CLUSTER_EXAMPLES, _CLUSTERS_SHOWN = 40, 5, 300
+
+
+class Cluster(NamedTuple):
+    label: str
+    actions: list[int]
+    heard: tuple[str, int] | None  # the commonest task word, and in how many segments
+    truth: tuple[str, int] | None  # the same for whole reference words
+
+
+def _commonest(words: Sequence[str]) -> tuple[str, int] | None:
+    return next(iter(Counter(filter(None, words)).most_common(1)), None)
+
+
+def list_clusters(heard: Sequence[Heard], reference: Sequence[Interval]) -> list[Cluster]:
+    """Largest first."""
+    members = defaultdict(list)
+    for action, row in enumerate(heard):
+        members[row.segment.label].append(action)
+    index = OverlapIndex(reference)
+
+    def true_word(segment: Interval) -> str:
+        word = index.whole_word(segment)
+        return word.label if word else ""
+
+    return [
+        Cluster(
+            label,
+            actions,
+            _commonest([heard[action].word for action in actions]),
+            _commonest([true_word(heard[action].segment) for action in actions]),
+        )
+        for label, actions in sorted(members.items(), key=lambda item: -len(item[1]))
+    ]
 
 
 class Findings(NamedTuple):

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from launch.harness.flags import Flags
 from launch.harness.progress import bar
 from launch.harness.run_folder import Plan, RunFolder, local_models
-from launch.options import CommonFlags
 from rl.listeners import ListenerConfig, listen, make_listener, open_cache
 from rl.listeners.heard import Heard, write_heard
 from rl.listeners.reference import task_word
@@ -26,7 +25,7 @@ class HearingStage:
     ) -> None:
         config = flags.get(ListenerConfig)
         self._task, self._reference = task, reference
-        with flags.get(CommonFlags).using_cache() as cache, open_cache(cache):
+        with plan.common.using_cache() as cache, open_cache(cache):
             self._cache_dir = cache
         oracle = OverlapIndex(known_words(reference)).whole_word if reference else None
         with blaming(f"--listener={config.listener}"):

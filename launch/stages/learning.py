@@ -1,20 +1,67 @@
 """Training the agent on every seed."""
 
+import dataclasses
 import functools
+import itertools
+import math
 from collections.abc import Sequence
+from typing import Any
 
 from launch.harness.flags import Flags
 from launch.harness.progress import share_bar
 from launch.harness.run_folder import Plan, RunFolder
 from launch.options import TaskFlags
-from launch.stages.agent_flags import AGENT_FLAGS, read_variants
-from rl.config import EpisodeConfig, SweepConfig
+from rl.agent.interface import SIZES
+from rl.config import SWEEP_RUNS, EpisodeConfig, SweepConfig
+from rl.dqn import DQNConfig
+from rl.explorer import ExplorerConfig
+from rl.lanes import AgentConfig
 from rl.listeners.heard import Heard
-from rl.sweep.grid import ActionSet, Outcome, sweep_grid, write_episodes
+from rl.sweep.grid import ActionSet, Outcome, Variant, sweep_grid, write_episodes
 from rl.sweep.resume import resumable_sweep
 from rl.sweep.scheduler import check_size
 from rl.task import Task
-from vqapc_jax.core import InputError, hosts
+from vqapc_jax.core import Config, InputError, hosts
+from vqapc_jax.core.limits import check_limit
+
+
+def _with_lists(config: type[AgentConfig]) -> type[Config]:
+    kinds: dict[str, Any] = {}
+    members: dict[str, Any] = {"prefix": config.prefix, "__doc__": config.__doc__}
+    for field in dataclasses.fields(config):
+        kind, default, metadata = field.type, field.default, dict(field.metadata)
+        if field.name not in SIZES:
+            kind, default = tuple[kind, ...], (default,)  # type: ignore[valid-type]
+            metadata["help"] += " For sweep, may be a list."
+        kinds[field.name] = kind
+        members[field.name] = dataclasses.field(default=default, metadata=metadata)
+    return type(config.__name__, (Config,), members | {"__annotations__": kinds})
+
+
+_CONFIGS: dict[str, type[AgentConfig]] = {"explorer": ExplorerConfig, "thesis": DQNConfig}
+AGENT_FLAGS = {name: _with_lists(config) for name, config in _CONFIGS.items()}
+
+
+def read_variants(flags: Flags, agent: str) -> list[Variant]:
+    """One for each combination of the listed values."""
+    for other in AGENT_FLAGS.keys() - {agent}:
+        flags.refuse([AGENT_FLAGS[other]], f"without --agent={other}")
+    group = AGENT_FLAGS[agent]
+    lists = {
+        name: tuple(dict.fromkeys(value)) if isinstance(value, tuple) else (value,)
+        for name, value in vars(flags.get(group)).items()
+    }
+    check_limit(math.prod(map(len, lists.values())), SWEEP_RUNS, "combinations of settings")
+    variants = []
+    for values in itertools.product(*lists.values()):
+        chosen = dict(zip(lists, values, strict=True))
+        swept = {group.prefix + name: chosen[name] for name in lists if len(lists[name]) > 1}
+        try:
+            variants.append(Variant(_CONFIGS[agent](**chosen), swept))
+        except InputError as error:
+            raise InputError(f"--{group.prefix}{error}") from None
+    return variants
+
 
 LEARNING = [SweepConfig, EpisodeConfig, *AGENT_FLAGS.values()]
 
@@ -57,12 +104,10 @@ class LearningStage:
         clusters = [row.segment.label for row in rows] if self._task_flags.use_clusters else None
         return ActionSet(lambda seed: heard, clusters)
 
-    def learn(
-        self, run: RunFolder, action_sets: Sequence[ActionSet], first_seed: int
-    ) -> list[Outcome]:
+    def learn(self, run: RunFolder, action_sets: Sequence[ActionSet]) -> list[Outcome]:
         """One outcome for each action set and each combination of hyperparameters."""
-        self.check_size(len(action_sets), max(len(each.heard(first_seed)) for each in action_sets))
-        seeds = range(first_seed, first_seed + self.options.seeds)
+        self.check_size(len(action_sets), max(len(each.heard(run.seed)) for each in action_sets))
+        seeds = range(run.seed, run.seed + self.options.seeds)
         with run.timed("learning"), share_bar("Learning") as advance:
             sweep = functools.partial(
                 resumable_sweep, run.path / "runs.jsonl", config=self.episodes, on_progress=advance

@@ -13,7 +13,7 @@ from launch.harness.flags import Flags, required
 from launch.harness.interrupts import Terminated, deferred_termination
 from launch.harness.progress import bar
 from launch.harness.run_folder import Plan, RunFolder
-from launch.options import AudioFlags, CheckpointFlags, CommonFlags, PresetFlags
+from launch.options import AudioFlags, CheckpointFlags, PresetFlags
 from vqapc_jax.audio.corpus import Recording, files_by_name, find_recordings, read_pieces
 from vqapc_jax.audio.reading import check_decodes
 from vqapc_jax.config import PRESETS, FeatureConfig, Recipe, ScheduleConfig, TrainingConfig
@@ -65,7 +65,7 @@ class ModelStage:
     ) -> None:
         self._digest = plan.digest
         options = flags.get(PresetFlags)
-        self._schedule, self._common = flags.get(ScheduleConfig), flags.get(CommonFlags)
+        self._schedule, self._common = flags.get(ScheduleConfig), plan.common
         self.recipe = _recipe(flags, PRESETS[options.preset])
         self.source = required(flags.get(AudioFlags).audio or demo, "audio")
         self.recordings = find_recordings(self.source)
@@ -120,12 +120,12 @@ class ModelStage:
             return self._pieces, held
         return hold_out(long_enough(self._pieces, self.recipe.training.n_future))
 
-    def model(self, run: RunFolder, seed: int) -> VQAPC:
+    def model(self, run: RunFolder) -> VQAPC:
         """Training goes on from the last checkpoint in the run's folder."""
         if self._loaded:
             return self._loaded.model
         with run.timed("training"):
-            (training, validation), key = self._data, jax.random.key(seed)
+            (training, validation), key = self._data, jax.random.key(run.seed)
             with deferred_termination() as terminated, bar("Training", 1, "step") as shown:
                 model, finished, metrics = loop.train(
                     training,

@@ -16,7 +16,7 @@ from segmentation.methods import make_segmenter, method_configs
 from segmentation.metrics.reference import read_reference
 from segmentation.metrics.words import score_words
 from vqapc_jax.core import Config
-from vqapc_jax.core.memory import check_memory
+from vqapc_jax.core.limits import check_memory
 from vqapc_jax.core.timebase import FRAMES_PER_SECOND
 from vqapc_jax.encoding.inference import Encoded
 from vqapc_jax.intervals import Interval
@@ -51,11 +51,9 @@ class WordStage:
         plan.inputs["reference"] = alignment_files(path)
         plan.outputs += ["words.wrd", "units.wrd"]
 
-    def discover(
-        self, run: RunFolder, model: VQAPC, encoded: Sequence[Encoded], seed: int
-    ) -> list[Interval]:
+    def discover(self, run: RunFolder, model: VQAPC, encoded: Sequence[Encoded]) -> list[Interval]:
         with run.timed("discovery"), share_bar("Finding words") as advance:
-            found = self._segmenter.segment(model, encoded, jax.random.key(seed), advance)
+            found = self._segmenter.segment(model, encoded, jax.random.key(run.seed), advance)
         write_wrd(run.path / "units.wrd", found.units)
         write_wrd(run.path / "words.wrd", found.words)
         with_words = {word.recording for word in found.words}

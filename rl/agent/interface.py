@@ -1,14 +1,16 @@
 """What the training loop needs of an agent, and the replay buffer that agents share."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
+import jax
 import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, Int, Key
 
+from rl.agent.replay import ROUNDS, sample_distinct
 from rl.agent.rows import rows
-from rl.agent.sampling import ROUNDS, sample_distinct
 from rl.environment import Transition
 from rl.q_network import Params
 
@@ -73,3 +75,28 @@ class Agent(Protocol):
     ) -> tuple[LearnerState, Int[Array, ""], Transition]:
         """Choose an action, `take` it, and learn from one batch. `draws` are uniform on [0, 1)."""
         ...
+
+
+T = TypeVar("T")
+
+
+def traced(*, static: Sequence[str]) -> Callable[[type[T]], type[T]]:
+    """Make a config a pytree, so that one compiled program serves all values not `static`."""
+
+    def register(cls: Any) -> Any:
+        dynamic = [field.name for field in dataclasses.fields(cls) if field.name not in static]
+
+        def flatten(config: Any) -> tuple[list[Any], tuple[Any, ...]]:
+            values = vars(config)
+            return [values[name] for name in dynamic], tuple(values[name] for name in static)
+
+        def unflatten(fixed: tuple[Any, ...], leaves: Any) -> Any:
+            # Tracers cannot be checked, and their values were when the config was made.
+            config = object.__new__(cls)
+            vars(config).update(zip([*static, *dynamic], [*fixed, *leaves], strict=True))
+            return config
+
+        jax.tree_util.register_pytree_node(cls, flatten, unflatten)
+        return cls
+
+    return register

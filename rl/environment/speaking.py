@@ -7,8 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from rl import limits
-from rl.config import ENVIRONMENTS
+from rl.config import ACTIONS, ENVIRONMENTS
 from rl.environment.interface import Transition
 from rl.task import DIGITS, Task
 from vqapc_jax.core import InputError
@@ -72,7 +71,7 @@ def make_environment(
         raise InputError(f"environment must be one of {', '.join(ENVIRONMENTS)}, not {name!r}")
     if not 0 <= mishearing < 1:
         raise InputError(f"mishearing must be at least 0 and below 1, not {mishearing}")
-    check_limit(len(heard), limits.ACTIONS, "actions")
+    check_limit(len(heard), ACTIONS, "actions")
     folded = {word: fold(word) for word in set(heard)}
     if missing := task.missing_from(folded.values()):
         raise InputError(f"no action is heard as {', '.join(missing)}, so the task cannot be done")

@@ -4,7 +4,6 @@ Q(s, a) = V(s) + A(s, a), where V is the mean worth of the actions tried in s. A
 an untried action looks like an ordinary one, and an action that paid stands out after one update.
 """
 
-import dataclasses
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -13,10 +12,9 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, Int, Key
 
-from rl import limits
-from rl.agent.interface import SIZES, LearnerState, ReplayBatch
+from rl.agent.interface import SIZES, LearnerState, ReplayBatch, traced
 from rl.agent.rows import add_rows, rows
-from rl.agent.traced import traced
+from rl.config import AGENT_BATCH, REPLAY_SIZE
 from rl.environment import Transition
 from rl.explorer.novelty import Counts, initial_counts
 from rl.q_network import Params, QNetwork
@@ -24,7 +22,6 @@ from vqapc_jax.core import Config, setting
 
 
 @traced(static=SIZES)
-@dataclasses.dataclass(frozen=True)
 class ExplorerConfig(Config):
     """The explorer. `novelty` and `impatience` are rewards, and suit rewards some 10 apart."""
 
@@ -34,10 +31,10 @@ class ExplorerConfig(Config):
         16,
         "Transitions in each update, the newest among them.",
         at_least=1,
-        at_most=limits.AGENT_BATCH,
+        at_most=AGENT_BATCH,
     )
     replay_size: int = setting(
-        10_000, "Size of the replay buffer.", at_least=1, at_most=limits.REPLAY_SIZE
+        10_000, "Size of the replay buffer.", at_least=1, at_most=REPLAY_SIZE
     )
     gamma: float = setting(0.5, "Discount factor.", at_least=0, at_most=1)
     novelty: float = setting(3.0, "Bonus for an untried action.", at_least=0, at_most=10**6)

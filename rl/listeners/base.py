@@ -1,6 +1,5 @@
 """The interface that every listener has, and the table of listeners."""
 
-import dataclasses
 import pkgutil
 from collections.abc import Callable
 from typing import Protocol
@@ -27,7 +26,6 @@ LISTENERS = {
 }
 
 
-@dataclasses.dataclass(frozen=True)
 class ListenerConfig(Config):
     """The listener."""
 

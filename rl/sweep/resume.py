@@ -10,7 +10,7 @@ import jax
 import numpy as np
 
 from rl.config import EpisodeConfig
-from rl.environment.checks import first_step
+from rl.environment.interface import first_step
 from rl.environment.speaking import SpeakingEnvironment
 from rl.lanes import Job, Record
 from rl.sweep import Run

@@ -12,15 +12,14 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from rl import limits
-from rl.config import EpisodeConfig
-from rl.environment import Environment, checks
+from rl.config import ACTIONS, SWEEP_EPISODES, SWEEP_RUNS, EpisodeConfig
+from rl.environment import Environment
+from rl.environment.interface import check_step, check_tables, describe_fault
 from rl.explorer import ExplorerConfig
 from rl.lanes import AgentConfig, Job, Program, Record
 from rl.q_network import QNetwork
 from vqapc_jax.core import InputError, devices, hosts
-from vqapc_jax.core.limits import check_limit
-from vqapc_jax.core.memory import check_memory
+from vqapc_jax.core.limits import check_limit, check_memory
 
 # One run's weights and optimiser state fit a core's cache; many runs' do not.
 _CPU_LANES = 1
@@ -49,7 +48,7 @@ class Run(NamedTuple):
         actions = self.environment.actions
         if any(leaf is self.environment for leaf in jax.tree.leaves(self.environment)):
             raise InputError("environment must be a JAX pytree, such as a NamedTuple")
-        checks.check_tables(self.environment)
+        check_tables(self.environment)
         if not 0 <= self.seed < 2**32:
             raise InputError(f"seed must lie between 0 and 2**32 - 1, not be {self.seed}")
         if self.clusters is None:
@@ -67,9 +66,9 @@ class Run(NamedTuple):
 
 def check_size(runs: int, episodes: int, actions: int, observations: int) -> None:
     """Refuse a sweep before it is built. The last three are the most in any one run."""
-    check_limit(actions, limits.ACTIONS, "actions")
-    check_limit(runs, limits.SWEEP_RUNS, "runs in the sweep")
-    check_limit(runs * episodes, limits.SWEEP_EPISODES, "episodes in the sweep")
+    check_limit(actions, ACTIONS, "actions")
+    check_limit(runs, SWEEP_RUNS, "runs in the sweep")
+    check_limit(runs * episodes, SWEEP_EPISODES, "episodes in the sweep")
     # Each run holds its observations, and a word and a cluster for each action, and so does the
     # stack of them all.
     check_memory(2 * 4 * runs * (observations + 2 * actions), f"a sweep of {runs:,} runs")
@@ -162,7 +161,7 @@ def run_sweep(
     def take(indices: np.ndarray) -> Job:
         return jax.tree.map(lambda leaf: leaf[indices], jobs)
 
-    checks.check_step(jax.tree.map(lambda leaf: leaf[0], jobs.environment))
+    check_step(jax.tree.map(lambda leaf: leaf[0], jobs.environment))
     shapes = jax.eval_shape(program.start, take(np.zeros(width, int)))
     waiting: queue.SimpleQueue[int] = queue.SimpleQueue()
     records = _exchange(done if hosts.is_first() else {})
@@ -189,7 +188,7 @@ def run_sweep(
             episode, record = jax.device_get((state.episode, state.record))
             for lane in np.flatnonzero((held >= 0) & (episode >= config.episodes)):
                 if fault := int(episode[lane]) - config.episodes:
-                    cause = checks.describe_fault(fault, record.spoken.shape[1])
+                    cause = describe_fault(fault, record.spoken.shape[1])
                     faults.append(f"run {held[lane]}: {cause}")
                     return
                 made.put((int(held[lane]), Record(*(part[lane].copy() for part in record))))

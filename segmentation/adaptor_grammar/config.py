@@ -1,11 +1,8 @@
 """The grammar's settings, which need neither JAX nor Numba."""
 
-import dataclasses
-
 from vqapc_jax.core import Config, setting
 
 
-@dataclasses.dataclass(frozen=True)
 class GrammarConfig(Config):
     """The adaptor grammar (AG)."""
 

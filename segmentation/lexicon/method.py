@@ -1,6 +1,5 @@
 """The lexicon method from end to end."""
 
-import dataclasses
 import functools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -22,13 +21,16 @@ from segmentation.lexicon.similarity import downsampled_embedding
 from segmentation.segmenter import Segmentation, Segmenter
 from segmentation.units.sequences import UnitConfig, find_units, unit_intervals
 from vqapc_jax.config import ModelConfig
-from vqapc_jax.core import Config, setting
+from vqapc_jax.core import Config, InputError, setting
+from vqapc_jax.core.limits import SAMPLE_RATES
 from vqapc_jax.core.progress import OnProgress, no_progress
+from vqapc_jax.core.timebase import SAMPLE_RATE
 from vqapc_jax.encoding.inference import Encoded
-from vqapc_jax.features import Piece
+from vqapc_jax.features import FeatureConfig, Piece, stream_pieces
 from vqapc_jax.features.checks import check_states
 from vqapc_jax.features.vad import find_speech
 from vqapc_jax.intervals import Interval
+from vqapc_jax.log_mel import check_samples
 from vqapc_jax.model.vqapc import VQAPC
 
 # Only this many words are compared in pairs. The rest are embedded and assigned one by one.
@@ -36,7 +38,6 @@ _SAMPLE = 2048
 STYLES = ("isolated", "recurring", "open")
 
 
-@dataclasses.dataclass(frozen=True)
 class LexiconConfig(Config):
     """The lexicon method."""
 
@@ -155,7 +156,6 @@ def find_lexicon(
     return Lexicon(acoustics.intervals(words, labels), vectors, styles)
 
 
-@dataclasses.dataclass(frozen=True)
 class LexiconSegmenter(Segmenter):
     """The units are found beside the words, which do not depend on them."""
 
@@ -183,3 +183,36 @@ class LexiconSegmenter(Segmenter):
             on_round=lambda: on_progress(1 / self.lexicon.embedding_rounds),
         )
         return Segmentation(words, unit_intervals(sequences), penalty, styles)
+
+
+def find_words(
+    samples: np.ndarray,
+    sample_rate: int,
+    config: LexiconConfig = LexiconConfig(),
+    *,
+    seed: int = 0,
+    name: str = "audio",
+) -> list[Interval]:
+    """The lexicon method without a model, whose states help only with a large vocabulary.
+
+    Args:
+        samples: One channel of floats, with full scale at 1.
+        sample_rate: In Hz.
+        config: The method's settings.
+        seed: Of all that is random.
+        name: The recording's, in the result.
+
+    Returns:
+        The words, each with its times in seconds and its cluster.
+    """
+    check_samples(samples)
+    if sample_rate not in SAMPLE_RATES:
+        rates = f"{SAMPLE_RATES[0]:,} to {SAMPLE_RATES[-1]:,} Hz"
+        raise InputError(f"sample_rate must be {rates}, not {sample_rate}")
+    samples = np.asarray(samples, np.float32)
+    if sample_rate != SAMPLE_RATE:
+        import soxr
+
+        samples = soxr.resample(samples, sample_rate, SAMPLE_RATE)
+    pieces = list(stream_pieces(name, [samples], FeatureConfig()))
+    return find_lexicon(pieces, config, jax.random.key(seed)).words

@@ -1,6 +1,5 @@
 """The settings of grounding, and the tables of its kinds of input."""
 
-import dataclasses
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,7 +23,6 @@ REGIONS = {
 }
 
 
-@dataclasses.dataclass(frozen=True)
 class GroundingConfig(Config):
     """The grounding model and its EM."""
 
@@ -57,7 +55,6 @@ class GroundingConfig(Config):
     )
 
 
-@dataclasses.dataclass(frozen=True)
 class InputConfig(Config):
     """What the model is given of each caption."""
 
@@ -78,7 +75,6 @@ class InputConfig(Config):
     vqapc_steps: int = setting(800, "Updates of that training.", at_least=1, at_most=10**9)
 
 
-@dataclasses.dataclass(frozen=True)
 class SupervisedConfig(Config):
     """The paper's two encoders, which are trained on labels."""
 
@@ -93,7 +89,6 @@ class SupervisedConfig(Config):
     )
 
 
-@dataclasses.dataclass(frozen=True)
 class RecogniserConfig(Config):
     """The CTC phone recogniser."""
 
@@ -108,3 +103,28 @@ class EncoderOptions(NamedTuple):
     inputs: InputConfig = InputConfig()
     supervised: SupervisedConfig = SupervisedConfig()
     recogniser: RecogniserConfig = RecogniserConfig()
+
+
+VOICES = ("en_US-ljspeech-medium", "en_US-john-medium", "en_GB-cori-high")
+
+
+class CaptionSetConfig(Config):
+    """Building captions."""
+
+    coco: Path | None = setting(None, "COCO's instances file, in JSON.")
+    images: Path | None = setting(None, "Its photographs. Unset, `images` beside that file.")
+    voices: tuple[str, ...] = setting(VOICES, "Piper voices: NAME, NAME@REVISION or .onnx.")
+    takes: int = setting(15, "Times that each class's name is synthesised.", at_least=2)
+    smallest_box: float = setting(32.0, "Shortest side of a usable box, in pixels.", at_least=1)
+    fewest_boxes: int = setting(10, "A class with fewer usable boxes is left out.", at_least=2)
+    mnist: Path | None = setting(None, "A folder with MNIST's IDX files.")
+    clips: Path | None = setting(None, "A Speech Commands folder, with `zero` to `nine`.")
+    per_class: int = setting(200, "Most regions, and most clips, of each class.", at_least=2)
+    count: int = setting(2541, "Captions in captions.jsonl.", at_least=1, at_most=10**6)
+    regions: int = setting(5, "Regions in each caption.", at_least=1, at_most=100)
+    held_out: float = setting(
+        0.2,
+        "Share of the regions and clips kept for held_out.jsonl, and its size beside count.",
+        at_least=0,
+        below=1,
+    )

@@ -1,7 +1,6 @@
 """The thesis's pipeline (sections 2.4 and 2.5): units by the DP, then words over their codes."""
 
 import abc
-import dataclasses
 import itertools
 from collections.abc import Sequence
 
@@ -19,7 +18,6 @@ from vqapc_jax.encoding.inference import Encoded
 from vqapc_jax.model.vqapc import VQAPC
 
 
-@dataclasses.dataclass(frozen=True)
 class UnitSegmenter(Segmenter):
     """A method that sees only symbols, and so can segment text too. Equal words are a cluster."""
 
@@ -52,7 +50,6 @@ class UnitSegmenter(Segmenter):
         return Segmentation(words, unit_intervals(sequences), penalty)
 
 
-@dataclasses.dataclass(frozen=True)
 class GrammarSegmenter(UnitSegmenter):
     grammar: GrammarConfig = GrammarConfig()
 
@@ -65,7 +62,6 @@ class GrammarSegmenter(UnitSegmenter):
         )
 
 
-@dataclasses.dataclass(frozen=True)
 class TPSegmenter(UnitSegmenter):
     tp: TPConfig = TPConfig()
 

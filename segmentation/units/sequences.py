@@ -1,6 +1,5 @@
 """From a model's states to a sequence of units for each span of speech."""
 
-import dataclasses
 import functools
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -25,7 +24,6 @@ _CALIBRATION_FRAMES = 20_000
 _BISECTIONS = 14
 
 
-@dataclasses.dataclass(frozen=True)
 class UnitConfig(Config):
     """The unit DP."""
 

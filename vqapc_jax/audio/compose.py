@@ -9,8 +9,7 @@ from jaxtyping import Float32
 
 from vqapc_jax.audio.corpus import Recording, find_recordings
 from vqapc_jax.core import InputError
-from vqapc_jax.core.limits import RECORDING_HOURS, check_limit
-from vqapc_jax.core.memory import check_memory
+from vqapc_jax.core.limits import RECORDING_HOURS, check_limit, check_memory
 from vqapc_jax.core.timebase import SAMPLE_RATE
 from vqapc_jax.intervals import Interval
 

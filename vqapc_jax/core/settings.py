@@ -4,7 +4,7 @@ import dataclasses
 import math
 import operator
 from collections.abc import Collection, Mapping
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar, dataclass_transform
 
 from vqapc_jax.core.errors import InputError
 
@@ -25,8 +25,17 @@ def setting(default: T, help: str, *, choices: Collection[str] = (), **bounds: f
     )
 
 
-@dataclasses.dataclass(frozen=True)
-class Config:
+@dataclass_transform(frozen_default=True)
+class Frozen:
+    """Each subclass is a frozen dataclass."""
+
+    __dataclass_fields__: ClassVar[dict[str, dataclasses.Field[Any]]]
+
+    def __init_subclass__(cls) -> None:
+        dataclasses.dataclass(frozen=True)(cls)
+
+
+class Config(Frozen):
     """Base of every config. It refuses values that a field's `setting` rules out."""
 
     # Put before its fields' names where they are listed with those of other configs.

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from segmentation.multimodal.config import CaptionSetConfig
 from segmentation.multimodal.datasets import voices
 from segmentation.multimodal.datasets.composing import ClassExamples, some
-from segmentation.multimodal.datasets.config import CaptionSetConfig
 from vqapc_jax.core import InputError
 from vqapc_jax.core.files import read_lines
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from segmentation.multimodal.datasets.config import CaptionSetConfig
+from segmentation.multimodal.config import CaptionSetConfig
 from vqapc_jax.audio.reading import Samples, encode_audio
 from vqapc_jax.core.files import write_bytes
 from vqapc_jax.core.json_lines import write_json_lines

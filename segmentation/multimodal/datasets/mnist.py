@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from segmentation.multimodal.config import CaptionSetConfig
 from segmentation.multimodal.datasets.composing import ClassExamples, WordToken, some
-from segmentation.multimodal.datasets.config import CaptionSetConfig
 from vqapc_jax.audio.compose import Locate
 from vqapc_jax.audio.corpus import find_recordings
 from vqapc_jax.audio.reading import check_decodes, read_audio

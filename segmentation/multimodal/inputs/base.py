@@ -3,6 +3,7 @@
 import abc
 import dataclasses
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,6 +13,7 @@ from jaxtyping import Array
 from segmentation.multimodal.captions import Caption
 from segmentation.multimodal.config import EncoderOptions
 from segmentation.multimodal.segments import Segments
+from vqapc_jax.core import InputError
 from vqapc_jax.core.progress import Progress, silent
 
 Names = Sequence[str] | None
@@ -58,3 +60,16 @@ def number(lists: Sequence[Names], known: Sequence[str]) -> list[np.ndarray]:
     new = sorted(set(vocabulary(lists)).difference(known))
     numbers = {name: index for index, name in enumerate([*known, *new])}
     return [np.array([numbers[name] for name in names or ()], np.int32) for names in lists]
+
+
+def read_array(path: Path) -> np.ndarray:
+    """A `.npy` file of real numbers. It is mapped, so only the rows in use are read."""
+    try:
+        array = np.lib.format.open_memmap(path, mode="r")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except (ValueError, EOFError) as error:
+        raise InputError(f"{path}: not a .npy file of numbers") from error
+    if array.dtype.kind not in "buif" or not array.ndim:
+        raise InputError(f"{path}: must hold an array of real numbers")
+    return array

@@ -12,8 +12,7 @@ import safetensors.numpy
 
 from segmentation.multimodal.captions import Caption, Region
 from segmentation.multimodal.config import EncoderOptions
-from segmentation.multimodal.inputs.arrays import read_array
-from segmentation.multimodal.inputs.base import InputEncoder, number, vocabulary
+from segmentation.multimodal.inputs.base import InputEncoder, number, read_array, vocabulary
 from segmentation.multimodal.inputs.images import crops
 from segmentation.multimodal.resnet import ResNet34
 from segmentation.multimodal.segments import Segments

@@ -9,9 +9,8 @@ import numpy as np
 
 from segmentation.multimodal import segments
 from segmentation.multimodal.captions import Caption
-from segmentation.multimodal.inputs.arrays import read_array
 from segmentation.multimodal.inputs.audio import CaptionAudio, read_caption_audio
-from segmentation.multimodal.inputs.base import InputEncoder, number, vocabulary
+from segmentation.multimodal.inputs.base import InputEncoder, number, read_array, vocabulary
 from segmentation.multimodal.segments import Segments
 from vqapc_jax.config import FeatureConfig
 from vqapc_jax.core import InputError

@@ -1,6 +1,7 @@
-"""The lines that sum up words and their scores. Scoring alone need not import discovery."""
+"""Scores as people read them, on the terminal and in tables."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from launch.harness.run_folder import RunFolder
 
@@ -26,3 +27,25 @@ def some_of(names: Sequence[object]) -> str:
     """The first few of a list that `metrics.json` has whole."""
     more = f" and {len(names) - _NAMES_SHOWN} more in metrics.json" * (len(names) > _NAMES_SHOWN)
     return ", ".join(map(repr, names[:_NAMES_SHOWN])) + more
+
+
+NAMES = {
+    "accuracy": "accuracy",
+    "frame_accuracy": "frame accuracy",
+    "purity": "purity",
+    "grouping_f": "grouping F1",
+    "boundary_f": "boundary F1",
+    "token_f": "token F1",
+    "type_f": "type F1",
+    "coverage": "coverage",
+    "word_phones": "phones a word",
+}
+
+
+def shown_scores(metrics: Mapping[str, Any]) -> dict[str, str]:
+    """Those that have a value."""
+    return {
+        name: format(metrics[key], ".2f" if key == "word_phones" else ".1%")
+        for key, name in NAMES.items()
+        if metrics.get(key) is not None
+    }

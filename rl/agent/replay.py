@@ -1,4 +1,4 @@
-"""Sampling without replacement, at a cost that does not grow with the population."""
+"""The replay buffer's batches: sampling without replacement, at a cost that is constant."""
 
 import jax
 import jax.numpy as jnp
