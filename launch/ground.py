@@ -17,6 +17,7 @@ from launch.harness.run_folder import Plan, RunFolder, local_models, one_file, o
 from launch.options import CaptionFlags, TrainedFlags
 from launch.report.grounding import check_shown, write_report
 from launch.report.summaries import shown_scores, some_of
+from segmentation.multimodal import grounder
 from segmentation.multimodal.batches import usable
 from segmentation.multimodal.captions import Caption, read_captions
 from segmentation.multimodal.config import (
@@ -25,18 +26,6 @@ from segmentation.multimodal.config import (
     InputConfig,
     RecogniserConfig,
     SupervisedConfig,
-)
-from segmentation.multimodal.grounder import (
-    MODEL_FILE,
-    EncodedCaptions,
-    Grounder,
-    check_files,
-    choose_encoders,
-    fit_encoders,
-    load_grounder,
-    model_path,
-    scaled_for,
-    train_grounder,
 )
 from segmentation.multimodal.inputs.base import InputEncoder
 from segmentation.multimodal.results import Result, as_record
@@ -56,15 +45,15 @@ def _warn(captions: Sequence[Caption], trouble: str) -> list[str | int]:
     return ids
 
 
-def _load(flags: Flags, plan: Plan) -> Grounder | None:
+def _load(flags: Flags, plan: Plan) -> grounder.Grounder | None:
     plan.settings["trained"] = options = flags.get(TrainedFlags)
-    saved = options.trained and model_path(options.trained)
+    saved = options.trained and grounder.model_path(options.trained)
     plan.inputs["trained"] = one_file(saved)
     if not saved:
-        plan.outputs.append(MODEL_FILE)
+        plan.outputs.append(grounder.MODEL_FILE)
         return None
     flags.refuse(_TRAINING, "with --trained, which trains nothing", but=["resnet"])
-    return load_grounder(saved, resnet=flags.given(SupervisedConfig).get("resnet"))
+    return grounder.load_grounder(saved, resnet=flags.given(SupervisedConfig).get("resnet"))
 
 
 def _declare_encoders(
@@ -76,7 +65,9 @@ def _declare_encoders(
         if given and flag not in speech.options:
             raise InputError(f"--{flag} has no effect with --speech={speech.kind}")
     if transcribed:
-        plan.inputs["transcribed"] = one_file(transcribed) | check_files(read_captions(transcribed))
+        plan.inputs["transcribed"] = one_file(transcribed) | grounder.check_files(
+            read_captions(transcribed)
+        )
     if checkpoint:
         plan.inputs["checkpoint"] = latest_files(checkpoint)
     if "resnet" in regions.options:
@@ -84,7 +75,7 @@ def _declare_encoders(
         plan.inputs |= local_models("resnet", resnet)
 
 
-def _score(run: RunFolder, encoded: EncodedCaptions, results: Sequence[Result]) -> None:
+def _score(run: RunFolder, encoded: grounder.EncodedCaptions, results: Sequence[Result]) -> None:
     captions = encoded.captions
     with run.timed("scoring"):
         run.metrics |= score_results(captions, results)
@@ -112,22 +103,22 @@ def main(flags: Flags, plan: Plan) -> None:
         flags.get(InputConfig), flags.get(SupervisedConfig), flags.get(RecogniserConfig)
     )
     captions = read_captions(path := source.captions or DEMO_CAPTIONS)
-    speech, regions = loaded[1:3] if loaded else choose_encoders(captions, options.inputs)
-    config = scaled_for(flags.get(GroundingConfig), speech)
+    speech, regions = loaded[1:3] if loaded else grounder.choose_encoders(captions, options.inputs)
+    config = grounder.scaled_for(flags.get(GroundingConfig), speech)
     if not loaded and not any(caption.names for caption in captions):
         raise InputError(f"{path}: no caption has regions")
-    plan.inputs["captions"] = one_file(path) | check_files(captions)
+    plan.inputs["captions"] = one_file(path) | grounder.check_files(captions)
     _declare_encoders(plan, options, speech, regions)
     plan.settings |= {"inputs": options.inputs, "source": options.supervised}
     plan.settings |= {"grounding": config, "recogniser": options.recogniser}
 
     @functools.cache
-    def encode() -> EncodedCaptions:
+    def encode() -> grounder.EncodedCaptions:
         """All that bad input can stop, so that it comes before --overwrite deletes."""
         check_shown(captions)
         if loaded:
             return loaded.encode(captions, share_bar)
-        encoded = fit_encoders(captions, key, options, share_bar)
+        encoded = grounder.fit_encoders(captions, key, options, share_bar)
         if not usable(encoded.pairs):
             raise InputError(f"{path}: no caption has both speech and regions")
         return encoded
@@ -137,13 +128,13 @@ def main(flags: Flags, plan: Plan) -> None:
         with run.timed("features"):
             encoded = encode()
         run.metrics |= {"captions": len(captions), "speech": speech.kind, "regions": regions.kind}
-        if not (grounder := loaded):
+        if not (trained := loaded):
             with run.timed("learning"):
-                grounder = train_grounder(encoded, key, config, progress=share_bar)
-            run.metrics["log_likelihood"] = grounder.log_likelihood
-            grounder.save(run.path / MODEL_FILE)
+                trained = grounder.train_grounder(encoded, key, config, progress=share_bar)
+            run.metrics["log_likelihood"] = trained.log_likelihood
+            trained.save(run.path / grounder.MODEL_FILE)
         with run.timed("aligning"):
-            results = grounder.align(encoded)
+            results = trained.align(encoded)
         write_json_lines(run.path / "alignments.jsonl", map(as_record, captions, results))
         _score(run, encoded, results)
         scores = shown_scores(run.metrics)

@@ -1,8 +1,10 @@
 """The published experiments, each with the figures that it is compared to."""
 
 import abc
+import tomllib
 from collections.abc import Iterable, Sequence
-from typing import ClassVar
+from pathlib import Path
+from typing import Any, ClassVar
 
 from launch.harness.flags import Flags
 from launch.harness.run_folder import Plan, RunFolder
@@ -27,3 +29,8 @@ def markdown(title: str, header: Iterable[str], rows: Iterable[Iterable[object]]
     titles = list(header)
     lines = (f"| {' | '.join(map(str, row))} |" for row in (titles, ["---"] * len(titles), *rows))
     return f"## {title}\n\n" * bool(title) + "\n".join(lines)
+
+
+def published(name: str) -> dict[str, Any]:
+    """The figures in `name.toml`."""
+    return tomllib.loads(Path(__file__).with_name(f"{name}.toml").read_text("utf-8"))

@@ -2,23 +2,23 @@
 
 import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import jax
 from jaxtyping import Array
 
-from launch.experiments import Experiment, markdown
-from launch.experiments import grounding_tables as tables
-from launch.experiments.grounding_tables import System
+from launch.experiments import Experiment, markdown, published
 from launch.ground import DEMO_CAPTIONS
 from launch.harness.flags import Flags
 from launch.harness.progress import bar, share_bar
 from launch.harness.run_folder import Plan, RunFolder, local_models, one_file
 from launch.options import CaptionFlags
+from launch.report.summaries import NAMES
 from segmentation.adaptor_grammar import GrammarConfig
 from segmentation.eskmeans import ESKMeansConfig
-from segmentation.multimodal import baselines
+from segmentation.multimodal import baselines, grounder
 from segmentation.multimodal.captions import Caption, read_captions
 from segmentation.multimodal.config import (
     EncoderOptions,
@@ -28,14 +28,6 @@ from segmentation.multimodal.config import (
     SupervisedConfig,
 )
 from segmentation.multimodal.ctc import error_rate
-from segmentation.multimodal.grounder import (
-    EncodedCaptions,
-    check_files,
-    choose_encoder,
-    choose_encoders,
-    scaled_for,
-    train_grounder,
-)
 from segmentation.multimodal.inputs.audio import read_caption_audio
 from segmentation.multimodal.inputs.base import InputEncoder, number, vocabulary
 from segmentation.multimodal.inputs.trained_speech import check_transcribed
@@ -53,6 +45,25 @@ class SpokenFlags(Config):
     spoken_captions: Path | None = setting(
         None, "Captions with audio and images, for Tables 2 and 3. Unset, --captions if they have."
     )
+
+
+class System(NamedTuple):
+    method: str  # a grounding model, or a baseline that is not given the regions
+    speech: str
+    regions: str | None = None
+
+
+def _compare(table: Mapping[str, Any], ours: Mapping[str, Scores]) -> str:
+    """Each cell is the paper's figure and then ours."""
+
+    def cell(row: Mapping[str, Any], measure: str) -> str:
+        scale, style = (1, ".2f") if measure == "word_phones" else (100, ".1f")
+        found = ours.get("_".join(row.get("system", ())), {}).get(measure)
+        values = row.get(measure), None if found is None else scale * found
+        return " / ".join("-" if value is None else format(value, style) for value in values)
+
+    rows = [[row["title"], *(cell(row, m) for m in table["measures"])] for row in table["rows"]]
+    return markdown(table["title"], ["paper / here", *(NAMES[m] for m in table["measures"])], rows)
 
 
 def _read_labelled(path: Path) -> list[Caption]:
@@ -84,17 +95,21 @@ class Multimodal(Experiment):
         elif not any(caption.audio for caption in self._written):
             self._spoken = []
         transcribed = read_captions(supervised.transcribed) if supervised.transcribed else []
-        speech, regions = choose_encoders(self._spoken, InputConfig("resample"))
+        speech, regions = grounder.choose_encoders(self._spoken, InputConfig("resample"))
         check_transcribed(transcribed or self._spoken)
-        self._image, self._config = regions.kind, scaled_for(flags.get(GroundingConfig), speech)
+        self._image, self._config = (
+            regions.kind,
+            grounder.scaled_for(flags.get(GroundingConfig), speech),
+        )
         self._grammar, self._eskmeans = flags.get(GrammarConfig), flags.over(_ESKMEANS)
         plan.settings |= {"captions": source, "source": supervised, "spoken": spoken}
         plan.settings |= {"grounding": self._config, "recogniser": recogniser}
         plan.settings |= {"grammar": self._grammar, "eskmeans": self._eskmeans}
         plan.inputs |= {
             "captions": one_file(self._path),
-            "spoken_captions": one_file(spoken.spoken_captions) | check_files(self._spoken),
-            "transcribed": one_file(supervised.transcribed) | check_files(transcribed),
+            "spoken_captions": one_file(spoken.spoken_captions)
+            | grounder.check_files(self._spoken),
+            "transcribed": one_file(supervised.transcribed) | grounder.check_files(transcribed),
         }
         if "resnet" in regions.options:
             plan.inputs |= local_models("resnet", supervised.resnet)
@@ -116,14 +131,13 @@ class Multimodal(Experiment):
 
     def run(self, run: RunFolder) -> str:
         encoder_key, model_key = jax.random.split(key := jax.random.key(run.seed))
-        shown = [tables.TABLE_1]
-        if self._spoken:
-            shown += [tables.TABLE_2] + [tables.TABLE_3] * (self._image != "concepts")
+        tables = published("grounding")["tables"]
+        shown = tables[: 1 if not self._spoken else 2 if self._image == "concepts" else 3]
 
         @functools.cache
         def encode(side: str, kind: str, written: bool) -> tuple[InputEncoder, list[Segments]]:
             captions = self._written if written else self._spoken
-            encoder = choose_encoder(side, kind, captions)
+            encoder = grounder.choose_encoder(side, kind, captions)
             if kind == "ctc_mean":  # One recogniser serves both.
                 trained, _ = encode(side, "ctc_phones", written)
                 encoder.settings, encoder.network = trained.settings, trained.network
@@ -137,23 +151,24 @@ class Multimodal(Experiment):
             if not system.regions:
                 return self._baseline(system, speech[1], model_key)
             kind = self._image if system.regions == "image" else system.regions
-            encoded = EncodedCaptions(captions, *speech, *encode("regions", kind, written))
+            encoded = grounder.EncodedCaptions(captions, *speech, *encode("regions", kind, written))
             config = dataclasses.replace(self._config, model=system.method)
-            grounder = train_grounder(encoded, key, config, progress=share_bar)
-            return score_results(captions, grounder.align(encoded))
+            trained = grounder.train_grounder(encoded, key, config, progress=share_bar)
+            return score_results(captions, trained.align(encoded))
 
-        ours = {}
-        for system in (row.system for table in shown for row in table.rows if row.system):
-            with run.timed(system.name):
-                run.metrics[system.name] = ours[system] = score(system)
+        for system in (
+            row["system"] for table in shown for row in table["rows"] if "system" in row
+        ):
+            with run.timed(name := "_".join(system)):
+                run.metrics[name] = score(System(*system))
         if self._spoken:
             recogniser, recognised = encode("speech", "ctc_phones", False)
             run.metrics["phone_error_rate"] = error_rate(
                 number([caption.phones for caption in self._spoken], recogniser.settings["phones"]),
                 [each.values for each in recognised],
             )
-        parts = [tables.compare(t, ours) for t in (tables.TABLE_1, tables.TABLE_2, tables.TABLE_3)]
-        if tables.TABLE_3 not in shown:
+        parts = [_compare(table, run.metrics) for table in tables]
+        if shown != tables:
             parts.append("For the rest, give --spoken_captions from `vqapc make_captions --coco`.")
         return "\n\n".join([*parts, self._differences(run)])
 
@@ -164,9 +179,9 @@ class Multimodal(Experiment):
                 f"concepts, {run.metrics[system]['true_word_phones']:.2f} phones a word"
             )
 
-        published = "2541 captions, 65 concepts, 5.56 phones a word"
+        theirs = "2541 captions, 65 concepts, 5.56 phones a word"
         rows = [
-            ["Table 1", published, describe(self._written, "word_phones_concepts")],
+            ["Table 1", theirs, describe(self._written, "word_phones_concepts")],
             ["Order of regions", "that of the words", "never used"],
         ]
         if self._spoken:
@@ -177,7 +192,7 @@ class Multimodal(Experiment):
             source = "ResNet-34" if self._image == "resnet" else "the captions' own features"
             distinct = f"{len(set(regions))} distinct in {len(regions)} places; {source}"
             rows += [
-                ["Tables 2 and 3", published, describe(self._spoken, "word_resample_concepts")],
+                ["Tables 2 and 3", theirs, describe(self._spoken, "word_resample_concepts")],
                 ["Speech", "words cut from SpeechCOCO's sentences", "the captions' audio"],
                 ["Recogniser", "20% phone errors, trained on other captions", errors],
                 ["Regions", "up to 200 of each class; ResNet-34", distinct if regions else "none"],

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from launch.experiments import Experiment, markdown
-from launch.experiments import learning_published as published
+from launch.experiments import Experiment, markdown, published
 from launch.harness.flags import Flags
 from launch.harness.run_folder import Plan, RunFolder
 from launch.options import TaskFlags
@@ -20,6 +19,7 @@ from rl.task import DIGITS
 
 AS_PUBLISHED = SweepConfig(environment="thesis", agent="thesis")
 _LATE_EPISODES = 10
+_THESIS = published("learning")
 
 
 def _markdown_table(rows: Sequence[dict[str, object]]) -> str:
@@ -57,7 +57,7 @@ def _late_columns(record: Record) -> dict[str, object]:
 class _LearningExperiment(Experiment):
     configs = LEARNING
 
-    def __init__(self, flags: Flags, plan: Plan, figures: Iterable[int]) -> None:
+    def __init__(self, flags: Flags, plan: Plan, figures: Iterable[str]) -> None:
         self._learner = LearningStage(flags, plan, task=TaskFlags(), defaults=AS_PUBLISHED)
         plan.outputs += map(figure_name, figures)
 
@@ -73,21 +73,23 @@ class _LearningExperiment(Experiment):
 class Tables(_LearningExperiment):
     """Simulated action sets (section 6.2)."""
 
-    numbers: tuple[int, ...] = (15, 17)
+    numbers: tuple[str, ...] = ("15", "17")
 
     def __init__(self, flags: Flags, plan: Plan) -> None:
-        super().__init__(flags, plan, (f for n in self.numbers for f in published.TABLE_FIGURES[n]))
+        super().__init__(
+            flags, plan, (f for n in self.numbers for f in _THESIS["table_figures"][n])
+        )
 
-    def _row(self, outcome: Outcome, theirs: published.Published) -> dict[str, object]:
+    def _row(self, outcome: Outcome, mean: float, deviation: float) -> dict[str, object]:
         actions, valid, _, (steps, finished, _) = outcome
         row = {
             "Actions": actions,
             "Valid": valid,
-            "Thesis's mean": f"{theirs.mean:.1f}",
+            "Thesis's mean": f"{mean:.1f}",
             "Our mean": _mean(steps, finished),
             "95% interval": _interval(steps.mean(axis=1)),
-            "Ratio": f"{_at_least(finished)}{steps.mean() / theirs.mean:.2f}",
-            "Thesis's deviation": f"{theirs.deviation:.1f}",
+            "Ratio": f"{_at_least(finished)}{steps.mean() / mean:.2f}",
+            "Thesis's deviation": f"{deviation:.1f}",
             "Our deviation": f"{steps.mean(axis=0).std():.1f}",
         } | _late_columns(outcome.record)
         options, words, episodes = self._learner.options, len(DIGITS), steps.shape[1]
@@ -97,25 +99,25 @@ class Tables(_LearningExperiment):
         return row
 
     def run(self, run: RunFolder) -> str:
-        pairs = dict.fromkeys(pair for n in self.numbers for pair in published.TABLES[n])
+        pairs = dict.fromkeys((a, v) for n in self.numbers for a, v, *_ in _THESIS["tables"][n])
         sets = [ActionSet(functools.partial(self._learner.task.simulate, *pair)) for pair in pairs]
         outcomes = dict(zip(pairs, self._learner.learn(run, sets), strict=True))
         parts = [self._method()]
         for number in self.numbers:
-            rows = [self._row(outcomes[p], row) for p, row in published.TABLES[number].items()]
+            rows = [self._row(outcomes[a, v], *rest) for a, v, *rest in _THESIS["tables"][number]]
             parts += [f"## Table {number}", _markdown_table(rows)]
-            for figure, shown in published.TABLE_FIGURES[number].items():
+            for figure, shown in _THESIS["table_figures"][number].items():
                 curves = {f"{a} actions, {v} valid": outcomes[a, v].record for a, v in shown}
                 parts.append(draw_curves(run.path, figure, curves))
         return "\n\n".join(parts)
 
 
 class Table15(Tables):
-    numbers = (15,)
+    numbers = ("15",)
 
 
 class Table17(Tables):
-    numbers = (17,)
+    numbers = ("17",)
 
 
 def _shuffled_actions(counts: Sequence[int], seed: int) -> list[str]:
@@ -128,7 +130,7 @@ class Curves(_LearningExperiment):
     """The action sets that the thesis's own segmenters gave (sections 6.1 and 6.3)."""
 
     def __init__(self, flags: Flags, plan: Plan) -> None:
-        super().__init__(flags, plan, published.SEGMENTATION_FIGURES)
+        super().__init__(flags, plan, _THESIS["segmentation_figures"])
 
     def run(self, run: RunFolder) -> str:
         sets = [
@@ -136,13 +138,13 @@ class Curves(_LearningExperiment):
                 functools.partial(_shuffled_actions, counts),
                 labels={"segmentation": name, "run": str(number)},
             )
-            for name, runs in published.SEGMENTATIONS.items()
+            for name, runs in _THESIS["segmentations"].items()
             for number, counts in enumerate(runs, 1)
         ]
         outcomes = self._learner.learn(run, sets)
         records: dict[str, Record] = {}
         rows: list[dict[str, object]] = []
-        for name, runs in published.SEGMENTATIONS.items():
+        for name, runs in _THESIS["segmentations"].items():
             pooled = [each.record for each in outcomes if each.labels["segmentation"] == name]
             record = records[name] = Record(*map(np.concatenate, zip(*pooled, strict=True)))
             per_seed = record.steps.reshape(len(runs), -1, record.steps.shape[1]).mean(axis=(0, 2))
@@ -161,11 +163,11 @@ class Curves(_LearningExperiment):
                 "Thesis": f"{change:+.0%}",
                 "Ours": _first_episode_change(records[one], records[other]),
             }
-            for (one, other), change in published.FIRST_EPISODE_CHANGES.items()
+            for one, other, change in _THESIS["first_episode"]["changes"]
         ]
         figures = [
             draw_curves(run.path, number, {name: records[name] for name in names})
-            for number, names in published.SEGMENTATION_FIGURES.items()
+            for number, names in _THESIS["segmentation_figures"].items()
         ]
         tables = map(_markdown_table, (rows, changes))
         return "\n\n".join([self._method(), "## Figures 9 to 11 and 17", *tables, *figures])

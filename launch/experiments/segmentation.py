@@ -108,7 +108,10 @@ class SegmentationTables(Experiment):
             runs = [json.loads(trials[system, each].read_bytes()) for each in seeds[system]]
             keys = [key for key in tables.ROWS if key in runs[0]]
             means[system] = {key: float(np.mean([each[key] for each in runs])) for key in keys}
-            run.metrics[system.name] = {"here": means[system], "thesis": tables.published(system)}
+            run.metrics[system.name] = {
+                "here": means[system],
+                "thesis": tables.thesis_metrics(system),
+            }
         return "\n\n".join([*(tables.compare(t, means) for t in self.TABLES), self._differences()])
 
     def _encode(self, folder: RunFolder, size: int) -> tuple[VQAPC, list[Encoded]]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from launch.experiments import markdown
+from launch.experiments import markdown, published
 
 
 class Column(NamedTuple):
@@ -31,16 +31,6 @@ TABLE_19 = ThesisTable(
     {"512 codes with AG": Column("ag", 512), "ES-KMeans": Column("eskmeans", 512)},
 )
 
-# Segments and recognised valid words. The thesis's other rows follow from these and its 500 words.
-_PUBLISHED = {
-    "ag_128": (247, 72),
-    "ag_256": (481, 161),
-    "ag_512": (455, 151),
-    "tp_128": (231, 75),
-    "tp_256": (424, 111),
-    "tp_512": (411, 118),
-    "eskmeans": (735, 282),
-}
 PUBLISHED_WORDS = 500
 
 # For each key of a run's metrics, its row and format.
@@ -55,8 +45,8 @@ ROWS = {
 }
 
 
-def published(system: Column) -> dict[str, float]:
-    segments, valid = _PUBLISHED[system.name]
+def thesis_metrics(system: Column) -> dict[str, float]:
+    segments, valid = published("segmentation")[system.name]
     return {
         "segments": segments,
         "valid_words": valid,
@@ -69,7 +59,7 @@ def published(system: Column) -> dict[str, float]:
 def compare(table: ThesisTable, ours: Mapping[Column, Mapping[str, float]]) -> str:
     columns: dict[str, Mapping[str, float]] = {}
     for heading, system in table.columns.items():
-        columns |= {f"{heading}, thesis": published(system), f"{heading}, here": ours[system]}
+        columns |= {f"{heading}, thesis": thesis_metrics(system), f"{heading}, here": ours[system]}
     rows = [
         [label, *(format(each[key], style) if key in each else "" for each in columns.values())]
         for key, (label, style) in ROWS.items()

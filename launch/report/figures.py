@@ -50,11 +50,11 @@ def learning_curve_svg(record: Record, fewest: int) -> bytes:
 _EARLY_EPISODES = 15
 
 
-def figure_name(number: int) -> str:
+def figure_name(number: str) -> str:
     return f"figure{number}.png"
 
 
-def draw_curves(folder: Path, number: int, records: Mapping[str, Record]) -> str:
+def draw_curves(folder: Path, number: str, records: Mapping[str, Record]) -> str:
     """Draw the mean over seeds of all episodes and of the first ones. Returns a Markdown image."""
     figure = Figure(figsize=(11, 4), layout="constrained")
     figure.suptitle(f"Our version of the thesis's Figure {number}")

@@ -15,7 +15,7 @@ from tokenizers import Tokenizer
 from rl.listeners import whisper_network as network
 from rl.listeners.base import Clip, ListenerConfig, at_half_scale
 from rl.task import NUMERALS, Task
-from vqapc_jax.core import InputError
+from vqapc_jax.core.errors import loading
 from vqapc_jax.core.files import digest
 from vqapc_jax.core.pretrained import model_files
 from vqapc_jax.core.timebase import SAMPLE_RATE, WINDOW_SAMPLES
@@ -73,18 +73,13 @@ class WhisperListener:
 
     def __init__(self, task: Task, config: ListenerConfig = ListenerConfig()) -> None:
         model = config.whisper_model
-        try:
+        advice = "Name a folder that holds it, or use the sphinx listener, which needs no download"
+        with loading(f"the Whisper model {model!r}", advice):
             paths = model_files(model, _FILES)
             weights = unflatten_dict(safetensors.flax.load_file(paths[0]), sep=".")["model"]
             tokenizer = Tokenizer.from_file(str(paths[1]))
             multilingual = json.loads(paths[2].read_bytes())["is_multilingual"]
-        # The hub, its HTTP client and the two Rust readers share no narrower type.
-        except Exception as error:
-            cause = str(error).partition("\n")[0]
-            raise InputError(
-                f"cannot load the Whisper model {str(model)!r} ({cause}). Name a folder that "
-                "holds it, or use the sphinx listener, which needs no download"
-            ) from error
+
         self.identity = json.dumps(["whisper", 2, digest(paths[0]), task.vocabulary])
         self._weights = network.for_speed(weights)
         bins = weights["encoder"]["conv1"]["weight"].shape[1]

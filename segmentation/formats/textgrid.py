@@ -9,7 +9,8 @@ from praatio import textgrid
 
 from segmentation.formats.labels import SILENCE, is_pause
 from segmentation.formats.praat_file import BinaryValues, TextValues, read_values
-from vqapc_jax.core import InputError, blaming
+from vqapc_jax.core import InputError
+from vqapc_jax.core.errors import reading_file
 from vqapc_jax.core.file_names import can_name_file, fold
 from vqapc_jax.core.files import atomic_path
 from vqapc_jax.intervals import Interval, by_recording
@@ -73,11 +74,8 @@ def _choose(tiers: Sequence[_Tier], name: str | None) -> _Tier:
 
 def read_textgrid(path: str | Path, recording: str, tier: str | None = None) -> list[Interval]:
     """An interval tier, by default `words` or the only one. Empty intervals are labelled `SIL`."""
-    with blaming(path):
-        try:
-            content = Path(path).read_bytes()
-        except OSError as error:
-            raise InputError(error.strerror) from error
+    with reading_file(path):
+        content = Path(path).read_bytes()
         entries = _choose(_read_tiers(read_values(content)), tier).entries
         for number, (start_s, end_s, label) in enumerate(entries, 1):
             if end_s < start_s and not is_pause(label):

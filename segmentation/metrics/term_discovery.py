@@ -89,7 +89,7 @@ def _with_a_match(fragments: Sequence[_Fragment]) -> list[list[_Fragment]]:
     return [_with_a_partner(group) for group in groups]
 
 
-def _ratio(part: float, whole: int) -> float | None:
+def ratio(part: float, whole: float) -> float | None:
     return part / whole if whole else None
 
 
@@ -144,11 +144,11 @@ def score_terms(
     true_types = {each.spelling for each in truth.values() if each.phones}
     right_types = {each.spelling for each in fragments if each.word}
     return {
-        "ned": _ratio(sum(map(_summed_ned, clusters)), pairs),
+        "ned": ratio(sum(map(_summed_ned, clusters)), pairs),
         "pairs": pairs,
-        "coverage": _ratio(len(covered), len(speech)),
-        "grouping_precision": _ratio(both, grouped),
-        "grouping_recall": _ratio(both, alike),
-        "grouping_f": _ratio(2 * both, grouped + alike),
-        "phone_type_f": _ratio(2 * len(right_types), len(types) + len(true_types)),
+        "coverage": ratio(len(covered), len(speech)),
+        "grouping_precision": ratio(both, grouped),
+        "grouping_recall": ratio(both, alike),
+        "grouping_f": ratio(2 * both, grouped + alike),
+        "phone_type_f": ratio(2 * len(right_types), len(types) + len(true_types)),
     }

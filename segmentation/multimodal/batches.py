@@ -28,6 +28,11 @@ class Pair(NamedTuple):
     regions: np.ndarray
     name: str = ""  # for errors
 
+    @property
+    def widths(self) -> Widths:
+        speech, regions = (side.shape[1] if side.ndim > 1 else None for side in self[:2])
+        return speech, regions
+
 
 class Batch(NamedTuple):
     """NumPy arrays on the host, which are JAX arrays inside compiled code."""
@@ -38,20 +43,13 @@ class Batch(NamedTuple):
     region_mask: Any  # regions, captions; false for padding
 
 
-def widths_of(pair: Pair) -> Widths:
-    speech, regions = (
-        side.shape[1] if side.ndim > 1 else None for side in (pair.speech, pair.regions)
-    )
-    return speech, regions
-
-
 def _kind(width: int | None) -> str:
     return "symbols" if width is None else f"rows of {width} features"
 
 
 def _check(pair: Pair, widths: Widths) -> None:
     sides = ("speech", pair.speech, MOST_SEGMENTS), ("regions", pair.regions, MOST_REGIONS)
-    for (name, side, most), width, wanted in zip(sides, widths_of(pair), widths, strict=True):
+    for (name, side, most), width, wanted in zip(sides, pair.widths, widths, strict=True):
         symbols = side.ndim == 1 and side.dtype.kind in "iu" and side.min() >= 0
         if not symbols and not (side.ndim == 2 and side.size and (abs(side) < _LARGEST).all()):
             raise InputError(
@@ -68,7 +66,7 @@ def usable(pairs: Sequence[Pair], widths: Widths | None = None) -> list[int]:
     indices = [index for index, pair in enumerate(pairs) if len(pair.speech) and len(pair.regions)]
     for index in indices:
         try:
-            _check(pairs[index], widths or widths_of(pairs[indices[0]]))
+            _check(pairs[index], widths or pairs[indices[0]].widths)
         except InputError as error:
             raise InputError(f"{pairs[index].name or f'pair {index}'}: {error}") from None
     return indices

@@ -12,14 +12,7 @@ from jaxtyping import Array, Key
 
 from segmentation.algorithms.fitting import replace_params
 from segmentation.multimodal import kernels, tables
-from segmentation.multimodal.batches import (
-    Batch,
-    Pair,
-    content_order,
-    make_batches,
-    usable,
-    widths_of,
-)
+from segmentation.multimodal.batches import Batch, Pair, content_order, make_batches, usable
 from segmentation.multimodal.config import GroundingConfig
 from segmentation.multimodal.model import Inputs, Model, Tables, apply_kernels, log_likelihood
 from vqapc_jax.core import InputError
@@ -186,7 +179,7 @@ def start_training(
         else tables.word_tables(concepts, phones, config.positions, in_context=acoustic is None)
     )
     prior = jnp.full(phones, 1 / phones, jnp.float32)
-    inputs = Inputs(*widths_of(pairs[indices[0]]), config.acoustic_scale or 1.0)
+    inputs = Inputs(*pairs[indices[0]].widths, config.acoustic_scale or 1.0)
     model = Model(first, visual, acoustic, prior, inputs)
     return Training(model, optax.scale_by_adam().init(_weights(model)), 0, jnp.zeros(()))
 

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from segmentation.metrics import score_words
-from segmentation.metrics.term_discovery import score_terms
+from segmentation.metrics.term_discovery import ratio, score_terms
 from segmentation.multimodal.captions import Caption
 from segmentation.multimodal.decoding import NULL
 from segmentation.multimodal.results import Result, equal_spans, labels_at
@@ -15,10 +15,6 @@ from vqapc_jax.intervals import Interval
 
 Scores = dict[str, float | None]
 PhoneWords = Sequence[tuple[int, int, Hashable]]  # first phone, end and cluster
-
-
-def _share(part: float, whole: float) -> float | None:
-    return part / whole if whole else None
 
 
 def score_phone_words(captions: Sequence[Caption], found: Sequence[PhoneWords]) -> Scores:
@@ -45,10 +41,10 @@ def score_phone_words(captions: Sequence[Caption], found: Sequence[PhoneWords]) 
         votes.update((label, each) for first, end, label in spans for each in truth[first:end])
     majorities = {cluster: count for (cluster, _), count in reversed(votes.most_common())}
     scores = {
-        "purity": _share(sum(majorities.values()), votes.total()),
-        "coverage": _share(votes.total(), len(phones)),
-        "word_phones": _share(votes.total(), len(words)),
-        "true_word_phones": _share(sum(w.end_s - w.start_s for w in true_words), len(true_words)),
+        "purity": ratio(sum(majorities.values()), votes.total()),
+        "coverage": ratio(votes.total(), len(phones)),
+        "word_phones": ratio(votes.total(), len(words)),
+        "true_word_phones": ratio(sum(w.end_s - w.start_s for w in true_words), len(true_words)),
     }
     if true_words:
         timed = score_words(true_words, words)
@@ -73,7 +69,7 @@ def _score_phones(captions: Sequence[Caption], results: Sequence[Result]) -> Sco
         ]
         for each in results
     ]
-    return {"accuracy": _share(sum(right), len(right))} | score_phone_words(captions, words)
+    return {"accuracy": ratio(sum(right), len(right))} | score_phone_words(captions, words)
 
 
 def _score_times(captions: Sequence[Caption], results: Sequence[Result]) -> Scores:
@@ -93,7 +89,7 @@ def _score_times(captions: Sequence[Caption], results: Sequence[Result]) -> Scor
             found.append(Interval(name, start, end, str(result.concepts[region])))
     timed = score_words(reference, found)
     kept = "whole_word_f", "boundary_f", "token_f", "lexicon_ari"
-    return {"frame_accuracy": _share(right, total)} | {f"timed_{n}": timed[n] for n in kept}
+    return {"frame_accuracy": ratio(right, total)} | {f"timed_{n}": timed[n] for n in kept}
 
 
 def has_phone_scores(caption: Caption, result: Result) -> bool:

@@ -12,7 +12,8 @@ from typing import Any
 import av
 
 from vqapc_jax.audio import length
-from vqapc_jax.core import InputError, blaming, limits
+from vqapc_jax.core import InputError, limits
+from vqapc_jax.core.errors import reading_file
 
 # FFmpeg's names of the containers that are read, and their extensions. None of them can refer to
 # another file or a URL, as playlists do.
@@ -63,7 +64,7 @@ _PLAIN = ("wav", "w64", "aiff", "nistsphere")
 @contextlib.contextmanager
 def open_track(path: str | Path) -> Iterator["Track"]:
     """Open a file and check its header. Errors in the block are given the file's name."""
-    with blaming(path):
+    with reading_file(path):
         try:
             status = Path(path).stat()
             if not stat.S_ISREG(status.st_mode):
@@ -81,8 +82,6 @@ def open_track(path: str | Path) -> Iterator["Track"]:
             raise InputError(
                 "cannot be read as audio: it is damaged, cut short or in another format"
             ) from error
-        except OSError as error:
-            raise InputError(error.strerror) from error
 
 
 class _File(io.FileIO):

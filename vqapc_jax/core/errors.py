@@ -38,6 +38,26 @@ def blaming(place: object) -> Iterator[None]:
         raise InputError(f"{place}: {error}") from None
 
 
+@contextlib.contextmanager
+def reading_file(path: object) -> Iterator[None]:
+    """`blaming`, which also makes an `InputError` of any `OSError`."""
+    try:
+        with blaming(path):
+            yield
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+
+
+@contextlib.contextmanager
+def loading(model: str, advice: str = "") -> Iterator[None]:
+    """For a pretrained model. The hub, its HTTP client and the readers share no type of error."""
+    try:
+        yield
+    except Exception as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).split("\n")[0]
+        raise InputError(f"cannot load {model} ({cause}). {advice}".rstrip()) from error
+
+
 def check_shape(array: Any, shape: Sequence[Any], name: str, expected: str) -> None:
     """`chex.assert_shape`, with an error that says that `name` must be as `expected`."""
     import chex  # It imports JAX, which settings and formats do without.

@@ -11,6 +11,7 @@ import soxr
 
 from segmentation.multimodal.datasets.composing import WordToken
 from vqapc_jax.core import InputError
+from vqapc_jax.core.errors import loading
 from vqapc_jax.core.pretrained import model_files
 from vqapc_jax.core.timebase import SAMPLE_RATE
 
@@ -38,13 +39,9 @@ def load_voice(name: str, seed: int) -> Any:
     from piper import PiperVoice
 
     onnxruntime.set_seed(seed)
-    try:
+    with loading(f"the Piper voice {name!r}"):
         model, settings = voice_files(name)
         return PiperVoice.load(model, settings, include_alignments=True)
-    # The hub, its HTTP client and ONNX share no narrower type.
-    except Exception as error:
-        cause = str(error).partition("\n")[0]
-        raise InputError(f"cannot load the Piper voice {name!r} ({cause})") from error
 
 
 def _phones(alignments: Sequence[Any]) -> tuple[list[str], list[int]]:

@@ -14,6 +14,7 @@ from segmentation.multimodal.captions import Caption
 from segmentation.multimodal.config import EncoderOptions
 from segmentation.multimodal.segments import Segments
 from vqapc_jax.core import InputError
+from vqapc_jax.core.errors import reading_file
 from vqapc_jax.core.progress import Progress, silent
 
 Names = Sequence[str] | None
@@ -64,12 +65,11 @@ def number(lists: Sequence[Names], known: Sequence[str]) -> list[np.ndarray]:
 
 def read_array(path: Path) -> np.ndarray:
     """A `.npy` file of real numbers. It is mapped, so only the rows in use are read."""
-    try:
-        array = np.lib.format.open_memmap(path, mode="r")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    except (ValueError, EOFError) as error:
-        raise InputError(f"{path}: not a .npy file of numbers") from error
+    with reading_file(path):
+        try:
+            array = np.lib.format.open_memmap(path, mode="r")
+        except (ValueError, EOFError) as error:
+            raise InputError("not a .npy file of numbers") from error
     if array.dtype.kind not in "buif" or not array.ndim:
         raise InputError(f"{path}: must hold an array of real numbers")
     return array

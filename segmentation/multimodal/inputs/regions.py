@@ -17,6 +17,7 @@ from segmentation.multimodal.inputs.images import crops
 from segmentation.multimodal.resnet import ResNet34
 from segmentation.multimodal.segments import Segments
 from vqapc_jax.core import InputError
+from vqapc_jax.core.errors import loading
 from vqapc_jax.core.pretrained import model_files
 from vqapc_jax.core.progress import Progress, silent
 
@@ -99,15 +100,7 @@ class ResNetVectors(_Vectors):
 
 def load_resnet(name: str) -> ResNet34:
     """`name` is a Hugging Face name, `NAME@REVISION`, or a folder with `model.safetensors`."""
-    try:
+    advice = "Name a folder that holds its model.safetensors, or give the regions your own features"
+    with loading(f"the ResNet-34 {name!r}", advice):
         (path,) = model_files(name, ["model.safetensors"])
         return ResNet34(safetensors.numpy.load_file(path))
-    # The hub, its HTTP client and the Rust reader share no narrower type.
-    except Exception as error:
-        cause = (
-            f"it lacks {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
-        )
-        raise InputError(
-            f"cannot load the ResNet-34 {name!r} ({cause}). Name a folder that holds its "
-            "model.safetensors, or give the regions features of your own"
-        ) from error
