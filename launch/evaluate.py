@@ -36,14 +36,8 @@ def _summary(run: RunFolder) -> str:
             "The result has nothing in {recordings_without_segments} of the {recordings} "
             "recordings, whose words count as missed; --shared_only leaves them out"
         )
-    shown = {
-        name: f"{value:.2f}"
-        if isinstance(value, float)
-        else "undefined"
-        if value is None
-        else value
-        for name, value in run.metrics.items()
-    }
+    shown = {name: "undefined" if value is None else value for name, value in run.metrics.items()}
+    shown |= {name: f"{value:.2f}" for name, value in shown.items() if isinstance(value, float)}
     return "\n".join(templates).format(**shown)
 
 
@@ -73,10 +67,7 @@ def main(flags: Flags, plan: Plan) -> None:
         phones = read_alignment(options.phones, options.phone_tier, scored, phones=True)
         check_reference(options.phones, phones, sorted(_names(reference)))
 
-    plan.inputs = {
-        "reference": alignment_files(path),
-        "found": alignment_files(found_path),
-    }
+    plan.inputs = {"reference": alignment_files(path), "found": alignment_files(found_path)}
     plan.inputs["phones"] = alignment_files(options.phones, phones=True)
     plan.former = {"found_tier": None}
     with open_run(plan) as run:

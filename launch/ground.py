@@ -80,9 +80,7 @@ def _score(run: RunFolder, encoded: grounder.EncodedCaptions, results: Sequence[
     with run.timed("scoring"):
         run.metrics |= score_results(captions, results)
     bare = [caption for caption in captions if not caption.names]
-    silent = [
-        c for c, speech in zip(captions, encoded.speech, strict=True) if not len(speech.values)
-    ]
+    silent = [c for c, own in zip(captions, encoded.speech, strict=True) if not len(own.values)]
     unreachable = [c for c in captions if c.names and c.reference.concepts - {*c.names}]
     unscored = [c for c, r in zip(captions, results, strict=True) if not has_phone_scores(c, r)]
     run.metrics |= {

@@ -20,7 +20,7 @@ EXPORTS = {
 }
 # Each is an `Experiment` in `experiments/`.
 EXPERIMENTS = {
-    "tables": "learning:Tables",
+    "tables": "learning:LearningTables",
     "table15": "learning:Table15",
     "table17": "learning:Table17",
     "curves": "learning:Curves",

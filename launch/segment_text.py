@@ -21,10 +21,8 @@ def main(flags: Flags, plan: Plan) -> None:
     segmenter = make_segmenter(options.method, **configs)
     assert isinstance(segmenter, UnitSegmenter)
     path = required(options.text, "text")
-    text, train = (
-        read_prepared(path),
-        read_prepared(options.train_text) if options.train_text else None,
-    )
+    text = read_prepared(path)
+    train = read_prepared(options.train_text) if options.train_text else None
     plan.settings |= configs
     plan.inputs = {"text": one_file(path), "train_text": one_file(options.train_text)}
     plan.outputs = ["segmented.txt"]

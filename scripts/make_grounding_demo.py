@@ -29,10 +29,10 @@ WORDS, MARGIN_S = 3, 0.1
 
 def draw(word: str, rng: np.random.Generator) -> Image.Image:
     file = Path(matplotlib.get_data_path(), "fonts", "ttf", f"{rng.choice(FONTS)}.ttf")
-    picture = Image.new("L", (SIDE, SIDE))
+    image = Image.new("L", (SIDE, SIDE))
     font = ImageFont.truetype(file, rng.uniform(28, 34))
-    ImageDraw.Draw(picture).text((SIDE / 2, SIDE / 2), str(DIGITS.index(word)), 255, font, "mm")
-    return picture.rotate(rng.uniform(-12, 12), Image.Resampling.BICUBIC)
+    ImageDraw.Draw(image).text((SIDE / 2, SIDE / 2), str(DIGITS.index(word)), 255, font, "mm")
+    return image.rotate(rng.uniform(-12, 12), Image.Resampling.BICUBIC)
 
 
 def time_phones(word: Interval, clip: np.ndarray) -> list[tuple[str, list[float]]]:
@@ -58,13 +58,13 @@ def main() -> None:
     rng, words = np.random.default_rng(0), read_wrd(RECORDING.with_suffix(".wrd"))
     spans = [(word.start_s - MARGIN_S, word.end_s + MARGIN_S) for word in words]
     phones = list(map(time_phones, words, read_clips(RECORDING, spans)))
-    pictures = [draw(word.label, rng) for word in words]
+    images = [draw(word.label, rng) for word in words]
     corners = [(i % COLUMNS * SIDE, i // COLUMNS * SIDE) for i in range(len(words))]
     sheet = Image.new("L", (COLUMNS * SIDE, corners[-1][1] + SIDE))
-    for picture, corner in zip(pictures, corners, strict=True):
-        sheet.paste(picture, corner)
+    for image, corner in zip(images, corners, strict=True):
+        sheet.paste(image, corner)
     sheet.quantize(8).save(DEMO.with_suffix(".png"), optimize=True)
-    small = [np.ravel(picture.resize((FEATURE_SIDE,) * 2)) for picture in pictures]
+    small = [np.ravel(image.resize((FEATURE_SIDE,) * 2)) for image in images]
     np.save(DEMO.with_suffix(".npy"), small)
 
     files = {"image": DEMO.with_suffix(".png").name, "features": DEMO.with_suffix(".npy").name}

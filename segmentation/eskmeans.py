@@ -182,8 +182,6 @@ class ESKMeansSegmenter(Segmenter):
                 commonest = np.array([np.bincount(part).argmax() for part in parts])
                 first = piece.first_frame + start
                 sequences.append(UnitSequence(piece.recording, first + edges[-1], commonest))
-        found = zip(
-            sequences, segment_eskmeans(frames, edges, key, self.eskmeans).words, strict=True
-        )
-        words = [sequence.interval(*word) for sequence, own in found for word in own]
+        found = segment_eskmeans(frames, edges, key, self.eskmeans).words
+        words = [s.interval(*word) for s, own in zip(sequences, found, strict=True) for word in own]
         return Segmentation(words, unit_intervals(sequences))

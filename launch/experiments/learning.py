@@ -70,7 +70,7 @@ class _LearningExperiment(Experiment):
         )
 
 
-class Tables(_LearningExperiment):
+class LearningTables(_LearningExperiment):
     """Simulated action sets (section 6.2)."""
 
     numbers: tuple[str, ...] = ("15", "17")
@@ -112,11 +112,11 @@ class Tables(_LearningExperiment):
         return "\n\n".join(parts)
 
 
-class Table15(Tables):
+class Table15(LearningTables):
     numbers = ("15",)
 
 
-class Table17(Tables):
+class Table17(LearningTables):
     numbers = ("17",)
 
 

@@ -61,7 +61,7 @@ class Command(NamedTuple):
                     runtime.keep_compiled_programs(common.cache)
                     runtime.place_numba_cache(common.cache)
                     runtime.use_two_cpu_devices()
-                hosts.join(job)
+                hosts.join_job(job)
                 with _first_host_prints():
                     self.main(flags, Plan(self.name, common))
         except InputError as error:

@@ -39,7 +39,7 @@ class HostFlags(Config):
             raise InputError(f"process_id must be below --num_processes, {self.num_processes}")
 
 
-def join(flags: HostFlags) -> None:
+def join_job(flags: HostFlags) -> None:
     """Wait for the others. This must come before JAX first uses a device."""
     if not flags.several:
         return

@@ -40,9 +40,7 @@ def _recipe(flags: Flags, preset: Recipe) -> Recipe:
         if "steps" in given:
             raise InputError("give either --steps or --epochs, not both")
         preset = preset._replace(training=dataclasses.replace(preset.training, steps=None))
-    return Recipe(
-        flags.over(preset.features), flags.over(preset.model), flags.over(preset.training)
-    )
+    return Recipe._make(map(flags.over, preset))
 
 
 def _load(flags: Flags, path: Path) -> checkpoints.Checkpoint:
@@ -138,9 +136,8 @@ class ModelStage:
                     stop=terminated,
                 )
                 if not finished:
-                    raise Terminated(
-                        f"stopped after step {metrics['training_steps']}, which is saved"
-                    )
+                    step = metrics["training_steps"]
+                    raise Terminated(f"stopped after step {step}, which is saved")
         run.metrics |= metrics
         return model
 

@@ -40,10 +40,8 @@ class LearnerState(NamedTuple):
         self, state: Int[Array, ""], action: Int[Array, ""], result: Transition
     ) -> "LearnerState":
         row = [state, action, result.reward, jnp.where(result.done, -1, result.state)]
-        replay_buffer = self.replay_buffer.at[self.steps % len(self.replay_buffer)].set(
-            jnp.array(row, float)
-        )
-        return self._replace(replay_buffer=replay_buffer, steps=self.steps + 1)
+        slot = self.replay_buffer.at[self.steps % len(self.replay_buffer)]
+        return self._replace(replay_buffer=slot.set(jnp.array(row, float)), steps=self.steps + 1)
 
     def sample_indices(self, draws: Float[Array, " rounds"], size: int) -> Int[Array, " size"]:
         """Where a random batch is stored."""

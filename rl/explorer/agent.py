@@ -28,10 +28,7 @@ class ExplorerConfig(Config):
     prefix = "explorer_"
 
     batch_size: int = setting(
-        16,
-        "Transitions in each update, the newest among them.",
-        at_least=1,
-        at_most=AGENT_BATCH,
+        16, "Transitions in each update, the newest among them.", at_least=1, at_most=AGENT_BATCH
     )
     replay_size: int = setting(
         10_000, "Size of the replay buffer.", at_least=1, at_most=REPLAY_SIZE

@@ -25,7 +25,6 @@ def best_cuts(costs: Float[Array | np.ndarray, "atoms longest"]) -> Int[Array, "
     def _back(remaining: Array, size: Array) -> tuple[Array, Array]:
         return jnp.where(remaining, remaining, size) - 1, jnp.where(remaining, 0, size)
 
-    _, sizes = jax.lax.scan(
-        _forward, jnp.full(costs.shape[1], jnp.inf).at[0].set(0.0), jnp.asarray(costs)
-    )
+    start = jnp.full(costs.shape[1], jnp.inf).at[0].set(0.0)
+    _, sizes = jax.lax.scan(_forward, start, jnp.asarray(costs))
     return jax.lax.scan(_back, jnp.zeros_like(sizes[0]), sizes, reverse=True)[1]

@@ -40,12 +40,9 @@ class Acoustics(NamedTuple):
         found = []
         for span, index, label in zip(spans, self.piece_of(spans), labels, strict=True):
             piece = self.pieces[index]
-            start, end = (span - self.offsets[index] + piece.first_frame).tolist()
-            found.append(
-                Interval(
-                    piece.recording, boundary_seconds(start), boundary_seconds(end), str(label)
-                )
-            )
+            frames = (span - self.offsets[index] + piece.first_frame).tolist()
+            start_s, end_s = map(boundary_seconds, frames)
+            found.append(Interval(piece.recording, start_s, end_s, str(label)))
         return found
 
 

@@ -6,6 +6,7 @@ each round the network has a say in them, and more of them are trusted.
 """
 
 import functools
+import math
 from collections.abc import Callable
 
 import jax
@@ -31,9 +32,7 @@ class WordEncoder(nnx.Module):
     def __init__(self, bands: int, *, rngs: nnx.Rngs) -> None:
         linear = functools.partial(nnx.Linear, kernel_init=nnx.initializers.he_normal(), rngs=rngs)
         self.layers = nnx.List([linear(3 * size, _WIDTH) for size in (bands, _WIDTH, _WIDTH)])
-        self.output = linear(
-            patches.STEPS // int(np.prod(_STRIDES)) * _WIDTH, _SIZE, use_bias=False
-        )
+        self.output = linear(patches.STEPS // math.prod(_STRIDES) * _WIDTH, _SIZE, use_bias=False)
 
     def __call__(self, x: Float[Array, "words steps bands"]) -> Float[Array, "words size"]:
         # As products over shifted copies, because convolutions are slow inside a scan on CPU.
@@ -80,11 +79,8 @@ def _train_round(
         word_key, neighbour_key, augment_key = jax.random.split(key, 3)
         chosen = jax.random.randint(word_key, (_PAIRS,), 0, len(padded))
         partners = neighbours[chosen, jax.random.randint(neighbour_key, (_PAIRS,), 0, count)]
-        batch, keys = (
-            padded[jnp.append(chosen, partners)],
-            jax.random.split(augment_key, 2 * _PAIRS),
-        )
-        vectors = encoder(jax.vmap(patches.augment)(batch, keys))
+        keys = jax.random.split(augment_key, 2 * _PAIRS)
+        vectors = encoder(jax.vmap(patches.augment)(padded[jnp.append(chosen, partners)], keys))
         logits = vectors @ vectors.T / _TEMPERATURE - 1e4 * jnp.eye(2 * _PAIRS)
         wanted = jnp.roll(jnp.arange(2 * _PAIRS), _PAIRS)
         return optax.softmax_cross_entropy_with_integer_labels(logits, wanted).mean()

@@ -17,9 +17,7 @@ _BEFORE, _AFTER = to_frames(0.1), to_frames(0.2)
 
 def spoken_apart(acoustics: Acoustics) -> Bool[np.ndarray, " spans"]:
     """Whether most speech in each span's recording comes in spans no longer than a word."""
-    _, recording_of = np.unique(
-        [piece.recording for piece in acoustics.pieces], return_inverse=True
-    )
+    recording_of = np.unique_inverse([each.recording for each in acoustics.pieces])[1]
     recordings, lengths = (
         recording_of[acoustics.piece_of(acoustics.speech)],
         np.diff(acoustics.speech)[:, 0],

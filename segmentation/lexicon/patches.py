@@ -51,9 +51,8 @@ def paced_patch(spectrum: Spectrum, span: Int[Array, "2"]) -> PaddedPatch:
     times = jnp.linspace(0, last, _FINE_STEPS)
     fine = _floored(interpolate(spectrum, times, span[0]))
     loudness = fine.max(axis=1)
-    change = jnp.linalg.norm(jnp.diff(liftered_cepstra(fine), axis=0), axis=1) * (
-        loudness[1:] + loudness[:-1]
-    )
+    change = jnp.linalg.norm(jnp.diff(liftered_cepstra(fine), axis=0), axis=1)
+    change *= loudness[1:] + loudness[:-1]
     clock = jnp.cumsum(jnp.append(0, change + 1e-3))
     inside = jnp.interp(jnp.linspace(0, clock[-1], STEPS), clock, times)
     outside = jnp.arange(1, _MARGIN + 1) * last / STEPS
@@ -68,9 +67,8 @@ def crop(padded: PaddedPatch) -> Patch:
 def augment(padded: PaddedPatch, key: Key[Array, ""]) -> Patch:
     """Random edges, time warp, VTLP (Jaitly and Hinton 2013), equaliser, gain and noise."""
     uniform_key, normal_key = jax.random.split(key)
-    edges, time_warp, vtlp, stress, (noise, contrast) = jax.random.uniform(
-        uniform_key, (5, 2), minval=-1
-    )
+    draws = jax.random.uniform(uniform_key, (5, 2), minval=-1)
+    edges, time_warp, vtlp, stress, (noise, contrast) = draws
     bands = padded.shape[1]
     time, band = np.linspace(0, 1, STEPS), np.linspace(0, 1, bands)
     waves = np.arange(1, 7)[:, None]
@@ -78,11 +76,8 @@ def augment(padded: PaddedPatch, key: Key[Array, ""]) -> Patch:
     equaliser, hiss = jax.random.normal(normal_key, (2, len(waves))) @ ripples
 
     warped = time + _EDGE_SHARE * edges @ np.array([1 - time, time])
-    warped += (
-        _TIME_WARP_SHARE
-        * time_warp
-        @ np.array([np.sin(np.pi * time), np.sin(2 * np.pi * time) / 2])
-    )
+    bends = np.array([np.sin(np.pi * time), np.sin(2 * np.pi * time) / 2])
+    warped += _TIME_WARP_SHARE * time_warp @ bends
     patch = interpolate(padded, _MARGIN + warped * (STEPS - 1))
     shift = vtlp @ np.array([np.minimum(1, 0.15 + 2.5 * band), 0.4 * np.sin(2 * np.pi * band)])
     patch = interpolate(patch.T, np.arange(bands) + _VTLP_BANDS * shift).T + _EQUALISER * equaliser

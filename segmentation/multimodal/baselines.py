@@ -28,9 +28,7 @@ def grammar_words(
         owners = np.repeat(np.arange(len(words)), np.array([*map(len, words)], int))
         if times is not None and wanted is not None:
             owners = labels_at(wanted, times, owners)
-        found.append(
-            [(first, end, words[i]) for first, end, i in equal_spans([*owners]) if i != NULL]
-        )
+        found.append([(first, end, words[i]) for first, end, i in equal_spans(owners) if i != NULL])
     return found
 
 

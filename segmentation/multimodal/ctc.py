@@ -154,7 +154,6 @@ def error_rate(truths: Sequence[np.ndarray], found: Sequence[np.ndarray]) -> flo
     >>> error_rate([np.array([1, 2, 3, 4])], [np.array([1, 3, 5])])
     0.5
     """
-    errors = sum(
-        Levenshtein.distance(a.tolist(), b.tolist()) for a, b in zip(truths, found, strict=True)
-    )
+    pairs = zip(truths, found, strict=True)
+    errors = sum(Levenshtein.distance(truth.tolist(), own.tolist()) for truth, own in pairs)
     return float(errors / max(1, sum(map(len, truths))))

@@ -31,12 +31,10 @@ class Alignment(NamedTuple):
 
 
 def _decode_paper(model: Model, batch: Batch) -> tuple[Array, Array]:
-    emissions, priors, switches, speech_mask = paper_trellis(
-        model, apply_kernels(model, batch), batch
-    )
-    regions, _ = paper.viterbi(emissions, priors, switches, speech_mask)
+    emissions, priors, switches, mask = paper_trellis(model, apply_kernels(model, batch), batch)
+    regions, _ = paper.viterbi(emissions, priors, switches, mask)
     # Eq. 17, with the prior that it omits.
-    own = (regions[:, None] == jnp.arange(len(priors))[:, None]) & speech_mask[:, None]
+    own = (regions[:, None] == jnp.arange(len(priors))[:, None]) & mask[:, None]
     evidence = jnp.where(own[:, :, None], jnp.log(emissions), 0.0).sum(axis=0)
     return regions, (jnp.log(priors) + evidence).argmax(axis=1)
 
@@ -57,11 +55,8 @@ def _decode_words(model: Model, batch: Batch) -> tuple[Array, Array]:
         regions = jnp.einsum("tkb,lkb->tlb", by_segment, owners, precision=FULL_PRECISION)
         return (weights.clip(1 / _LARGEST_WEIGHT, _LARGEST_WEIGHT), regions, named), None
 
-    start = (
-        jnp.ones(batch.region_mask.shape),
-        jnp.zeros((len(batch.speech_mask), *batch.region_mask.shape)),
-        priors,
-    )
+    shape = batch.region_mask.shape
+    start = jnp.ones(shape), jnp.zeros((len(batch.speech), *shape)), priors
     (_, regions, named), _ = jax.lax.scan(_round, start, length=_BALANCING_ROUNDS)
     # Regions that look alike share a word between them, so null stands against their sum.
     best = jnp.where(regions.sum(axis=1) > 0.5, regions.argmax(axis=1), NULL)
@@ -87,10 +82,7 @@ def _decode(model: Model, batch: Batch) -> tuple[Array, Array]:
 
 def align(model: Model, pairs: Sequence[Pair]) -> list[Alignment]:
     """The region of each segment. A pair without regions is all NULL."""
-    found = [
-        Alignment(*(np.full(len(side), NULL) for side in (pair.speech, pair.regions)))
-        for pair in pairs
-    ]
+    found = [Alignment(*(np.full(len(side), NULL) for side in pair[:2])) for pair in pairs]
     widths = model.inputs.speech_width, model.inputs.region_width
     for batch, members in zip(*make_batches(pairs, widths), strict=True):
         regions, concepts = jax.device_get(_decode(model, batch))

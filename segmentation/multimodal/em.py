@@ -38,7 +38,7 @@ class Training(NamedTuple):
     log_likelihood: Array  # for each segment, as the last iteration met it
 
 
-class _Statistics(NamedTuple):
+class _Counts(NamedTuple):
     slopes: Tables  # of the log-likelihood by each table
     phones: Array
     log_likelihood: Array
@@ -56,10 +56,8 @@ def _with_weights(model: Model, weights: Sequence[Any]) -> Model:
     )
 
 
-@jax.jit(donate_argnames="statistics")
-def _e_step(
-    model: Model, optimizer: Any, statistics: _Statistics, batch: Batch, rates: list[float]
-) -> tuple:
+@jax.jit(donate_argnames="counts")
+def _e_step(model: Model, optimizer: Any, counts: _Counts, batch: Batch, rates: list) -> tuple:
     """The E-step of one batch, and one update of the kernels."""
     weights = _weights(model)
 
@@ -75,48 +73,39 @@ def _e_step(
     used = jnp.zeros(())
     if phones is not None:
         used = jnp.einsum("tbv,tb->v", phones, batch.speech_mask * 1.0, precision=FULL_PRECISION)
-    statistics = jax.tree.map(
-        jnp.add, statistics, _Statistics(slopes, used, total, batch.speech_mask.sum())
-    )
-    return (moved.visual, moved.acoustic), optimizer, statistics
+    counts = optax.tree.add(counts, _Counts(slopes, used, total, batch.speech_mask.sum()))
+    return (moved.visual, moved.acoustic), optimizer, counts
 
 
 @jax.jit
-def _no_statistics(like: Tables, prior: Array) -> _Statistics:
+def _no_counts(like: Tables, prior: Array) -> _Counts:
     slopes, phones = jax.tree.map(jnp.zeros_like, (like, prior))
-    return _Statistics(slopes, phones, jnp.zeros(()), jnp.zeros(()))
+    return _Counts(slopes, phones, jnp.zeros(()), jnp.zeros(()))
 
 
 @jax.jit
 def _m_step(
-    old: Tables, statistics: _Statistics, iteration: Array, context_from: int
+    old: Tables, counts: _Counts, iteration: Array, context_from: int
 ) -> tuple[Tables, Array, Array]:
-    counts = jax.tree.map(jnp.multiply, old, statistics.slopes)
-    prior = (statistics.phones + 1) / (statistics.phones + 1).sum()
-    return (
-        tables.reestimate(counts, iteration, context_from),
-        prior,
-        statistics.log_likelihood / statistics.segments,
-    )
+    expected = jax.tree.map(jnp.multiply, old, counts.slopes)
+    prior = (counts.phones + 1) / (counts.phones + 1).sum()
+    new = tables.reestimate(expected, iteration, context_from)
+    return new, prior, counts.log_likelihood / counts.segments
 
 
 def em_iteration(
-    training: Training,
-    batches: Sequence[Batch],
-    kernel_rate: float = GroundingConfig.kernel_rate,
+    training: Training, batches: Sequence[Batch], kernel_rate: float = GroundingConfig.kernel_rate
 ) -> Training:
     """One pass over the captions. The kernels move after each batch, and the tables at the end."""
     model, optimizer, done, _ = training
-    statistics = _no_statistics(model.tables, model.phone_prior)
+    counts = _no_counts(model.tables, model.phone_prior)
     rate = kernel_rate / max(len(batches), _FEWEST_STEPS)
     rates = [rate * (done >= start) for start in _KERNELS_START]
     for batch in batches:
-        (visual, acoustic), optimizer, statistics = _e_step(
-            model, optimizer, statistics, batch, rates
-        )
+        (visual, acoustic), optimizer, counts = _e_step(model, optimizer, counts, batch, rates)
         model = model._replace(visual=visual, acoustic=acoustic)
     context_from = _CONTEXT_START["features" if model.visual else "symbols"]
-    new, prior, mean = _m_step(model.tables, statistics, done, context_from)
+    new, prior, mean = _m_step(model.tables, counts, done, context_from)
     return Training(model._replace(tables=new, phone_prior=prior), optimizer, done + 1, mean)
 
 
@@ -158,17 +147,11 @@ def start_training(
     if not (indices := usable(pairs)):
         raise InputError("no caption has both speech and regions")
     speech, regions, _ = zip(*(pairs[index] for index in indices), strict=True)
-    keys = jax.random.split(key)
-    visual, concepts = _first_kernel(
-        regions, config.concepts, visual or config.visual_kernel, _VISUAL_SHARPNESS, keys[0]
-    )
-    acoustic, phones = _first_kernel(
-        speech,
-        config.phone_clusters,
-        acoustic or config.acoustic_kernel,
-        _ACOUSTIC_SHARPNESS,
-        keys[1],
-    )
+    keys, pair = jax.random.split(key), pairs[indices[0]]
+    kind, clusters = visual or config.visual_kernel, config.concepts
+    visual, concepts = _first_kernel(regions, clusters, kind, _VISUAL_SHARPNESS, keys[0])
+    kind, clusters = acoustic or config.acoustic_kernel, config.phone_clusters
+    acoustic, phones = _first_kernel(speech, clusters, kind, _ACOUSTIC_SHARPNESS, keys[1])
     if concepts * phones * (config.positions if config.model == "word" else 1) > _LARGEST_TABLE:
         raise InputError(
             f"{concepts} concepts and {phones} phones need a table of over {_LARGEST_TABLE} entries"
@@ -179,7 +162,7 @@ def start_training(
         else tables.word_tables(concepts, phones, config.positions, in_context=acoustic is None)
     )
     prior = jnp.full(phones, 1 / phones, jnp.float32)
-    inputs = Inputs(*pairs[indices[0]].widths, config.acoustic_scale or 1.0)
+    inputs = Inputs(*pair.widths, config.acoustic_scale or 1.0)
     model = Model(first, visual, acoustic, prior, inputs)
     return Training(model, optax.scale_by_adam().init(_weights(model)), 0, jnp.zeros(()))
 
@@ -209,7 +192,7 @@ def train(
         training = em_iteration(training, batches, config.kernel_rate)
         if not np.isfinite(mean := float(training.log_likelihood)):
             raise InputError(
-                "the likelihood is not finite; scale the features, or lower kernel_rate"
+                "the likelihood is not finite; scale the features or lower kernel_rate"
             )
         on_iteration(mean)
     return training.model

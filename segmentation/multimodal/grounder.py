@@ -97,19 +97,17 @@ class Grounder(NamedTuple):
         """The slow part of `align`, and all that bad input can stop."""
         _, speech, regions, _ = self
         choose_encoders(captions, InputConfig(speech.kind, regions.kind))
-        shown = regions.encode(captions, progress)
-        encoded = EncodedCaptions(
-            captions, speech, speech.encode(captions, progress), regions, shown
-        )
+        vectors, segments = (encoder.encode(captions, progress) for encoder in (regions, speech))
+        encoded = EncodedCaptions(captions, speech, segments, regions, vectors)
         usable(encoded.pairs, (self.model.inputs.speech_width, self.model.inputs.region_width))
         return encoded
 
     def align(self, captions: Sequence[Caption] | EncodedCaptions) -> list[Result]:
         """For each caption, the region of each segment, and its `words` with times in seconds."""
         encoded = captions if isinstance(captions, EncodedCaptions) else self.encode(captions)
-        alignments = decoding.align(self.model, encoded.pairs)
+        times = [each.times for each in encoded.speech]
         return list(
-            map(make_result, encoded.captions, alignments, (s.times for s in encoded.speech))
+            map(make_result, encoded.captions, decoding.align(self.model, encoded.pairs), times)
         )
 
     def save(self, path: str | Path) -> None:
@@ -189,6 +187,5 @@ def train_grounder(
 
 def scaled_for(config: GroundingConfig, speech: InputEncoder) -> GroundingConfig:
     """With that kind's `acoustic_scale`, unless it has one."""
-    return dataclasses.replace(
-        config, acoustic_scale=config.acoustic_scale or speech.acoustic_scale
-    )
+    scale = config.acoustic_scale or speech.acoustic_scale
+    return dataclasses.replace(config, acoustic_scale=scale)

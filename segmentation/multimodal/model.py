@@ -54,26 +54,24 @@ class Model(NamedTuple):
     inputs: Inputs
 
 
-class KernelPosteriors(NamedTuple):
+class Posteriors(NamedTuple):
     """What the kernels make of a batch. Each is None where its side is symbols."""
 
     concepts: Float[Array, "regions captions concepts"] | None
     phones: Float[Array, "segments captions phones"] | None
 
 
-def apply_kernels(model: Model, batch: Batch) -> KernelPosteriors:
+def apply_kernels(model: Model, batch: Batch) -> Posteriors:
     def classify(kernel: nnx.Module | None, features: Array) -> Array | None:
         if kernel is None:
             return None
         logits = kernel(features.reshape(-1, features.shape[-1]))
         return jax.nn.softmax(logits).reshape(*features.shape[:2], -1) + _LEAST_POSTERIOR
 
-    return KernelPosteriors(
-        classify(model.visual, batch.regions), classify(model.acoustic, batch.speech)
-    )
+    return Posteriors(*map(classify, (model.visual, model.acoustic), (batch.regions, batch.speech)))
 
 
-def _of_concepts(table: Array, classes: KernelPosteriors, batch: Batch) -> Array:
+def _of_concepts(table: Array, classes: Posteriors, batch: Batch) -> Array:
     """The rows of `table` for the concepts in play, with concept and caption as the last axes."""
     rows = table[batch.regions] if classes.concepts is None else table[:, None]
     return jnp.moveaxis(rows, (0, 1), (-2, -1))
@@ -87,7 +85,7 @@ def _likelihood_ratios(model: Model, phones: Array, table: Array, axes: str) -> 
     return jnp.exp(model.inputs.acoustic_scale * jnp.log(ratios))
 
 
-def _emissions(model: Model, classes: KernelPosteriors, batch: Batch) -> Array:
+def _emissions(model: Model, classes: Posteriors, batch: Batch) -> Array:
     """p(x | concept, position), by segment, position, concept in play and caption."""
     table = model.tables.phones
     if classes.phones is None:
@@ -98,9 +96,7 @@ def _emissions(model: Model, classes: KernelPosteriors, batch: Batch) -> Array:
     return _likelihood_ratios(model, classes.phones, table, "kvp->tpkb")
 
 
-def region_concepts(
-    classes: KernelPosteriors, batch: Batch
-) -> Float[Array, "regions concepts captions"]:
+def region_concepts(classes: Posteriors, batch: Batch) -> Float[Array, "regions concepts captions"]:
     """The probability of each concept in play. For symbols, those are the caption's own."""
     if classes.concepts is None:
         return jnp.eye(len(batch.region_mask))[:, :, None] * batch.region_mask
@@ -108,7 +104,7 @@ def region_concepts(
 
 
 def paper_trellis(
-    model: Model, classes: KernelPosteriors, batch: Batch
+    model: Model, classes: Posteriors, batch: Batch
 ) -> tuple[Array, Array, Array, Array]:
     """The arguments of the functions in `paper`."""
     assert isinstance(model.tables, PaperTables)
@@ -117,12 +113,8 @@ def paper_trellis(
     switches = jnp.stack([stay, move / jnp.maximum(count - 1, 1)])
     if classes.concepts is None:
         # A region has one possible concept, so that axis shrinks to one.
-        return (
-            emissions.swapaxes(1, 2),
-            batch.region_mask[:, None] * 1.0,
-            switches,
-            batch.speech_mask,
-        )
+        concepts = batch.region_mask[:, None] * 1.0
+        return emissions.swapaxes(1, 2), concepts, switches, batch.speech_mask
     return emissions, region_concepts(classes, batch), switches, batch.speech_mask
 
 
@@ -132,7 +124,7 @@ def context_order(table: Array) -> int:
     return next(order for order in range(contexts) if (phones + 1) ** order == contexts)
 
 
-def _null_emissions(model: Model, classes: KernelPosteriors, batch: Batch) -> Array:
+def _null_emissions(model: Model, classes: Posteriors, batch: Batch) -> Array:
     assert isinstance(model.tables, WordTables)
     table = model.tables.null
     if classes.phones is not None:
@@ -144,7 +136,7 @@ def _null_emissions(model: Model, classes: KernelPosteriors, batch: Batch) -> Ar
     return table[context, batch.speech]
 
 
-def word_trellis(model: Model, classes: KernelPosteriors, batch: Batch) -> word.Trellis:
+def word_trellis(model: Model, classes: Posteriors, batch: Batch) -> word.Trellis:
     tables = model.tables
     assert isinstance(tables, WordTables)
     emissions, null = _emissions(model, classes, batch), _null_emissions(model, classes, batch)
@@ -152,13 +144,10 @@ def word_trellis(model: Model, classes: KernelPosteriors, batch: Batch) -> word.
     return word.Trellis(emissions, null, entries, moves, tables.turns, batch.speech_mask)
 
 
-def log_likelihood(
-    model: Model, classes: KernelPosteriors, batch: Batch
-) -> Float[Array, " captions"]:
+def log_likelihood(model: Model, classes: Posteriors, batch: Batch) -> Float[Array, " captions"]:
     """log p(x | y). Where speech is features, it is relative to p(x)."""
     if isinstance(model.tables, PaperTables):
         return paper.log_likelihood(*paper_trellis(model, classes, batch))
-    shares = region_concepts(classes, batch).sum(axis=0) / jnp.maximum(
-        batch.region_mask.sum(axis=0), 1
-    )
+    count = jnp.maximum(batch.region_mask.sum(axis=0), 1)
+    shares = region_concepts(classes, batch).sum(axis=0) / count
     return word.log_likelihood(word_trellis(model, classes, batch), shares)

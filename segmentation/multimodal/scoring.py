@@ -62,12 +62,8 @@ def _score_phones(captions: Sequence[Caption], results: Sequence[Result]) -> Sco
         for region, truth in zip(result.regions, caption.reference.alignment or (), strict=True)
     ]
     words = [
-        [
-            (first, end, int(each.concepts[r]))
-            for first, end, r in equal_spans(each.regions)
-            if r != NULL
-        ]
-        for each in results
+        [(first, end, int(concepts[r])) for first, end, r in equal_spans(regions) if r != NULL]
+        for regions, _, _, concepts in results
     ]
     return {"accuracy": ratio(sum(right), len(right))} | score_phone_words(captions, words)
 

@@ -16,7 +16,7 @@ Block = Float32[np.ndarray, "channels samples"]
 _BLOCK_S = 4
 # Where MPEG streams are joined, the clock jumps and a player goes straight on.
 _LONGEST_MPEG_GAP_S = 10.0
-_LONGEST_PICTURE_S = 1.0
+_LONGEST_VIDEO_FRAME_S = 1.0
 _AMR_FRAME_S, _AMR_PAUSE_BYTES, _ALAC_PACKET = 0.02, 6, 4096
 # Float files come at any integer scale. Far above that, a spectrum would overflow.
 _LARGEST_SAMPLE = 2**32
@@ -88,7 +88,7 @@ class Decoder:
         try:
             for packet in self._packets:
                 if track.video_s and packet.pts is not None:
-                    # The last picture has no duration, and may last as long as the one before.
+                    # The last video frame has no duration, and may last as long as the one before.
                     step = packet.pts - starts.get(packet.stream.index, packet.pts)
                     end = packet.pts + max(packet.duration or 0, step)
                     starts[packet.stream.index] = packet.pts
@@ -99,7 +99,7 @@ class Decoder:
             if not track.tagged:
                 raise
         if track.video_s:
-            length.check_length(reached_s, track.video_s, _LONGEST_PICTURE_S)
+            length.check_length(reached_s, track.video_s, _LONGEST_VIDEO_FRAME_S)
 
     def _frames(self) -> Iterator[Any]:
         track = self._track

@@ -55,7 +55,7 @@ _OPTIONS = {
 }
 # For these, and for an MP3 without a Xing header, FFmpeg guesses a duration from the size.
 _STATE_NO_LENGTH = ("aac", "ac3", "eac3", "amr", "dss", "mpeg", "mpegts")
-# These keep time by a clock, so sound may start after the picture, or have gaps.
+# These keep time by a clock, so sound may start after the video, or have gaps.
 _CLOCKED = ("mov", "matroska", "avi", "flv", "mpeg", "mpegts")
 SHORTEST_GAP_S = 0.07
 _PLAIN = ("wav", "w64", "aiff", "nistsphere")

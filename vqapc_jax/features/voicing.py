@@ -34,9 +34,8 @@ def voicing(samples: Float[Array | np.ndarray, " samples"]) -> Float[Array, " fr
     """
     band, weights = _lag_weights()
     frames = windows(jnp.asarray(samples), VOICING_SAMPLES)
-    frames = (frames - frames.mean(axis=1, keepdims=True)) * np.hanning(VOICING_SAMPLES).astype(
-        "f4"
-    )
+    window = np.hanning(VOICING_SAMPLES).astype(np.float32)
+    frames = (frames - frames.mean(axis=1, keepdims=True)) * window
     magnitude = abs(jnp.fft.rfft(frames, _FFT_SIZE)[:, band])
     peak = full_matmul(magnitude, weights).max(axis=1)
     return peak / (magnitude.sum(axis=1) + 1e-9)

@@ -113,11 +113,7 @@ def _backward(precision: DTypeLike, saved: Any, d_outputs: Array) -> tuple[_Weig
         return d_hidden, (d_recurrent, d_n)
 
     d_initial, (d_recurrent, d_n) = jax.lax.scan(
-        step,
-        jnp.zeros_like(d_outputs[0]),
-        (d_outputs, steps),
-        reverse=True,
-        unroll=scan_unroll(),
+        step, jnp.zeros_like(d_outputs[0]), (d_outputs, steps), reverse=True, unroll=scan_unroll()
     )
     size = d_n.shape[-1]
     d_projected = d_recurrent.at[..., -size:].set(d_n)

@@ -43,9 +43,7 @@ def loss_terms(
         jnp.zeros(logits[-1].shape[-1]).at[best_code(logits[-1])].add(mask.astype(float)),
         lengths.sum().astype(float),
     )
-    errors, shares, counts, frames = (
-        sums if axis_name is None else sum_over_devices(sums, axis_name)
-    )
+    errors, shares, counts, frames = sum_over_devices(sums, axis_name) if axis_name else sums
     predicted = jnp.maximum(counts.sum(), 1)
     usage = shares / predicted
     entropy = -(usage * jnp.log(usage + 1e-9)).sum(axis=1) / jnp.log(usage.shape[1])

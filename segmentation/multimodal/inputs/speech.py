@@ -42,9 +42,7 @@ def _given(caption: Caption) -> Segments:
     assert caption.features
     with caption.blamed():
         rows = read_array(caption.features)
-        check_shape(
-            rows, (None, None), f"{caption.features}:", "a row of features for each segment"
-        )
+        check_shape(rows, (None, None), f"{caption.features}:", "a row of features a segment")
         for listed in (caption.phones, caption.times, caption.reference.alignment):
             if listed is not None and len(listed) != len(rows):
                 raise InputError(
