@@ -51,6 +51,7 @@ class Lane(NamedTuple):
 
 
 def select(chosen: Bool[Array, " lanes"], new: Lane, old: Lane) -> Lane:
+    """`new` in the chosen lanes, and `old` in the others."""
     return jax.vmap(lambda c, n, o: jax.tree.map(lambda a, b: jnp.where(c, a, b), n, o))(
         chosen, new, old
     )

@@ -61,6 +61,7 @@ def check_tables(environment: Environment) -> None:
 
 
 def first_step(environment: Environment) -> Any:
+    """A step to trace, in order to see what `step` does."""
     return environment.step(jnp.int32(0), jnp.int32(0), jnp.float32(0))
 
 

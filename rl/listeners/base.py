@@ -72,4 +72,5 @@ def at_half_scale(clip: Clip) -> Clip:
 
 
 def pcm16(clip: Clip) -> bytes:
+    """As little-endian 16-bit samples, at half scale."""
     return (at_half_scale(clip) * 2**15).astype("<i2").tobytes()

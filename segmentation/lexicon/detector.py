@@ -37,6 +37,7 @@ _SHORTEST = to_frames(0.13)
 
 
 def cut_between_vowels(acoustics: Acoustics, speech: Spans) -> Spans:
+    """The syllables of `speech`, which are the detector's first pseudo-labels."""
     level, voicing = smooth(acoustics.vowel_db, 2), ndimage.maximum_filter1d(acoustics.voicing, 5)
     # Taking off the slope moves each trough to where the sound is about to rise.
     loudness = smooth(acoustics.loudness_db, 1) - 0.5 * smooth(acoustics.loudness_db, 3, order=1)

@@ -18,6 +18,7 @@ _TOLERANCE_S = 0.03 + 1e-6
 
 
 def f_score(hits: int, found: int, wanted: int) -> float:
+    """The harmonic mean of precision, `hits / found`, and recall, `hits / wanted`."""
     return 2 * hits / max(found + wanted, 1)
 
 

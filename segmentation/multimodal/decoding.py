@@ -81,7 +81,7 @@ def _decode(model: Model, batch: Batch) -> tuple[Array, Array]:
 
 
 def align(model: Model, pairs: Sequence[Pair]) -> list[Alignment]:
-    """The region of each segment. A pair without regions is all NULL."""
+    """For each pair, the region of each segment and the concept of each region, or NULL."""
     found = [Alignment(*(np.full(len(side), NULL) for side in pair[:2])) for pair in pairs]
     widths = model.inputs.speech_width, model.inputs.region_width
     for batch, members in zip(*make_batches(pairs, widths), strict=True):

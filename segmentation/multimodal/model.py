@@ -62,6 +62,7 @@ class Posteriors(NamedTuple):
 
 
 def apply_kernels(model: Model, batch: Batch) -> Posteriors:
+    """p(concept | region) and p(phone | segment), for each side that is features."""
     def classify(kernel: nnx.Module | None, features: Array) -> Array | None:
         if kernel is None:
             return None
@@ -137,6 +138,7 @@ def _null_emissions(model: Model, classes: Posteriors, batch: Batch) -> Array:
 
 
 def word_trellis(model: Model, classes: Posteriors, batch: Batch) -> word.Trellis:
+    """The argument of the functions in `word`."""
     tables = model.tables
     assert isinstance(tables, WordTables)
     emissions, null = _emissions(model, classes, batch), _null_emissions(model, classes, batch)

@@ -27,6 +27,7 @@ class Segments(NamedTuple):
 
 
 def to_times(spans: Spans) -> Float[np.ndarray, "segments 2"]:
+    """Spans of 10 ms frames, in seconds."""
     return boundary_seconds(0) + spans / FRAMES_PER_SECOND
 
 

@@ -12,6 +12,7 @@ Row = dict[str, Any]
 
 
 def write_json_lines(path: str | Path, records: Iterable[Row]) -> None:
+    """Write a whole file, with one record a line."""
     lines = (json.dumps(each, ensure_ascii=False, separators=(",", ":")) for each in records)
     # Python's `splitlines` would take these for the ends of lines.
     escapes = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}

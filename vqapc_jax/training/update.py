@@ -24,6 +24,7 @@ class Measured(NamedTuple):
 
 
 def optimizer(config: TrainingConfig) -> optax.GradientTransformation:
+    """The config's Optax optimiser, after clipping by global norm."""
     rule = getattr(optax, config.optimizer)(config.learning_rate)
     return optax.chain(optax.clip_by_global_norm(config.clip_norm), rule)
 

@@ -42,6 +42,7 @@ class CaptionSource(Protocol):
 
 
 def some(items: list, most: int, rng: np.random.Generator) -> list:
+    """At most `most` of the items, at random and in their order."""
     return [items[index] for index in sorted(rng.permutation(len(items))[:most])]
 
 

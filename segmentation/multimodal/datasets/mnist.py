@@ -42,6 +42,7 @@ def _read_idx(path: Path, axes: int) -> np.ndarray:
 
 
 def read_digits(images: Path, labels: Path) -> tuple[np.ndarray, np.ndarray]:
+    """The pixels of each image, and its digit."""
     pixels, digits = _read_idx(images, 3), _read_idx(labels, 1)
     if len(pixels) != len(digits):
         raise InputError(f"{labels}: has {len(digits)} labels for {len(pixels)} images")
