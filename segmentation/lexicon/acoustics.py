@@ -54,7 +54,7 @@ def smooth(values: np.ndarray, frames: float, order: int = 0) -> np.ndarray:
 def measure_acoustics(
     pieces: Sequence[Piece], speech: Sequence[ArrayLike] | None = None
 ) -> Acoustics:
-    """`speech` is that of `find_lexicon`. Spectra are in nats, with the Mel bins merged in pairs."""
+    """`speech` is that of `find_lexicon`. Spectra are in nats, of pairs of Mel bins."""
     offsets = np.cumsum([0, *(len(piece.log_mel) for piece in pieces)])
 
     def measure(piece: Piece) -> tuple[np.ndarray, ...]:
