@@ -1,10 +1,13 @@
 import importlib.util
 import os
+import shutil
 from pathlib import Path
 
 import jax
 import jaxtyping
 import pytest
+
+pytest.register_assert_rewrite("tests.helpers")
 
 # Three devices do not divide the tests' batches evenly, which is the harder case.
 jax.config.update("jax_num_cpu_devices", 3)
@@ -17,7 +20,8 @@ if importlib.util.find_spec("beartype"):
         for package in ("vqapc_jax", "segmentation", "rl")
         for path in (root / package).glob("[a-z]*.py")
     ]
-    jaxtyping.install_import_hook(checked, "type_checker.check")
+    importlib.import_module("tests.helpers.type_checker")
+    jaxtyping.install_import_hook(checked, "tests.helpers.type_checker.check")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -40,6 +44,23 @@ def data():
     if "VQAPC_TEST_DATA" not in os.environ:
         pytest.skip("VQAPC_TEST_DATA is not set")
     return Path(os.environ["VQAPC_TEST_DATA"])
+
+
+@pytest.fixture
+def scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def in_first_release(tmp_path, monkeypatch):
+    """Work in a copy of what release 0.1.0 stored."""
+    monkeypatch.chdir(shutil.copytree(Path(__file__).parent / "released/0.1.0", tmp_path / "copy"))
+
+
+@pytest.fixture
+def in_second_release(tmp_path, monkeypatch):
+    """Work in a copy of what release 0.2.0 stored."""
+    monkeypatch.chdir(shutil.copytree(Path(__file__).parent / "released/0.2.0", tmp_path / "copy"))
 
 
 @pytest.fixture

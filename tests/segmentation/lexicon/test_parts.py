@@ -1,0 +1,87 @@
+import itertools
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+from segmentation.lexicon import views
+from segmentation.lexicon.chunks import thin
+from segmentation.lexicon.clusters import cluster
+from segmentation.lexicon.isolated import widen
+from segmentation.lexicon.lattice import LONGEST_WORD, Lattice
+from segmentation.lexicon.recurrence import recurrence
+from segmentation.lexicon.similarity import warped_similarity
+from segmentation.lexicon.sound import gather_sound
+from tests.helpers.signals import language
+from vqapc_jax.features import Piece
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_best_tiling_equals_brute_force(seed):
+    rng, stretches = np.random.default_rng(seed), np.array([[0, 120], [120, 125], [140, 400]])
+    cue = np.zeros(400)
+    cue[rng.choice(np.arange(0, 400, 2), 12, replace=False)] = 1
+    lattice = Lattice(stretches, cue, prominence=0.5)
+    scores = rng.normal(size=len(lattice.spans))
+    table, expected = dict(zip(map(tuple, lattice.spans.tolist()), scores, strict=True)), []
+    for start, end in stretches.tolist():
+        marks = [frame for frame in range(start + 4, end - 3) if cue[frame]]
+        nearest = set(itertools.pairwise([start, *marks, end]))
+        cuts = (c for count in range(len(marks) + 1) for c in itertools.combinations(marks, count))
+        tilings = (list(itertools.pairwise([start, *each, end])) for each in cuts)
+        allowed = [
+            t for t in tilings if all(b - a <= LONGEST_WORD or (a, b) in nearest for a, b in t)
+        ]
+        expected += max(allowed, key=lambda tiling: sum(table[span] for span in tiling))
+    assert list(map(tuple, lattice.spans[lattice.best(scores)].tolist())) == expected
+
+
+def test_warping_equals_librosas():
+    librosa = pytest.importorskip("librosa")
+    word, *others = np.random.default_rng(0).normal(size=(5, 7, 3)).astype(np.float32)
+    for other, ours in zip(
+        others, warped_similarity(jnp.array(word), jnp.array(others)), strict=True
+    ):
+        costs = -(word @ other.T)
+        total = librosa.sequence.dtw(C=costs, weights_mul=np.array([2.0, 1, 1]), backtrack=False)
+        assert ours == pytest.approx(-(total[-1, -1] + costs[0, 0]) / 14, abs=1e-5)
+
+
+def test_a_span_recurs_only_elsewhere_and_not_in_itself():
+    spectrum = np.random.default_rng(0).normal(size=(300, 40)).astype(np.float32)
+    spectrum[100:130] = spectrum[:30]
+    spans = np.array([[0, 30], [100, 130], [200, 230], [200, 231]])
+    repeated, _, unique, _ = recurrence(jnp.asarray(spectrum), spans, spans, 1)
+    assert repeated == pytest.approx(1, abs=1e-4) and unique < 0.5
+
+
+def test_a_drawled_word_has_nearly_the_same_paced_view():
+    word = language(1, 10, 0)[0][0].log_mel[:18, ::2]
+    drawled = np.insert(word, [5] * 25, word[5], axis=0)
+    spectrum, spans = jnp.concatenate([word, drawled]), jnp.array([[0, 18], [18, 61]])
+    paced = [views.view(views.paced_strip(spectrum, span)) for span in spans]
+    even = [views.even_view(spectrum, span) for span in spans]
+    assert abs(paced[0] - paced[1]).mean() < 0.3 * abs(even[0] - even[1]).mean()
+
+
+def test_a_sample_misses_no_word_of_a_repeating_order():
+    assert set(thin(np.arange(10236) % 10, 2048)) == set(range(10))
+
+
+def test_widening_takes_in_a_faint_release_and_no_silence():
+    frames = np.full((120, 80), -4.0, np.float32)
+    frames[30:60], frames[72:75, 50:] = 10.0, 3.0
+    sound = gather_sound([Piece("a", 0, frames, np.float32(0.7) * (frames[:, 0] > 0))])
+    np.testing.assert_allclose(widen(sound, np.array([[30, 60]])), [[30, 75]], atol=2)
+
+
+def test_clusters_are_found_from_a_sample_and_numbered_by_size():
+    kinds = np.repeat([2, 0, 1], [1500, 300, 30])
+    vectors = np.eye(8)[kinds] + 0.05 * np.random.default_rng(0).normal(size=(len(kinds), 8))
+    labels = cluster(vectors[::10], vectors, 0.5)
+    assert adjusted_rand_score(kinds, labels) == 1 and np.bincount(labels).tolist() == [
+        1500,
+        300,
+        30,
+    ]
