@@ -1,3 +1,4 @@
+import gc
 import importlib.util
 import os
 import shutil
@@ -20,8 +21,57 @@ if importlib.util.find_spec("beartype"):
         for package in ("vqapc_jax", "segmentation", "rl")
         for path in (root / package).glob("[a-z]*.py")
     ]
-    importlib.import_module("tests.helpers.type_checker")
+    importlib.import_module("tests.helpers.type_checker").leave_plain_closures_to_mypy()
     jaxtyping.install_import_hook(checked, "tests.helpers.type_checker.check")
+
+
+# Tests that compile the same programs or share a fixture stay in one worker: those of each entry
+# here, and those of any other file. The longest start first, so that no worker idles at the end.
+GROUPS = [
+    ("tests/segmentation/adaptor_grammar/",),
+    ("tests/segmentation/lexicon/",),
+    ("tests/rl/listeners/test_offline.py",),
+    ("tests/launch/harness/test_hosts.py",),
+    ("tests/launch/test_ground.py", "tests/segmentation/multimodal/"),
+    ("docs/",),
+    ("tests/rl/test_dqn.py",),
+    ("tests/vqapc_jax/training/",),
+    (
+        "tests/launch/test_acquire.py",
+        "tests/launch/test_encode.py",
+        "tests/launch/test_train.py",
+        "tests/launch/harness/test_overwrite.py",
+        "tests/launch/report/",
+    ),
+    ("tests/rl/explorer/", "tests/rl/sweep/"),
+    ("tests/launch/test_sweep.py", "tests/launch/experiments/"),
+    ("tests/rl/environment/",),
+    ("tests/vqapc_jax/model/",),
+]
+
+
+def pytest_configure(config):
+    if config.getoption("numprocesses", None):
+        config.option.loadscopereorder = False
+        # Each worker has one core, and idle threads of BLAS would spin on the other's.
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    def place(item):
+        matches = (place for place, paths in enumerate(GROUPS) if item.nodeid.startswith(paths))
+        return next(matches, len(GROUPS))
+
+    items.sort(key=place)
+    for item in items:
+        name = place(item) if place(item) < len(GROUPS) else item.nodeid.partition("::")[0]
+        item.add_marker(pytest.mark.xdist_group(str(name)))
+
+
+def pytest_collection_finish():
+    # Every full collection would otherwise walk all that the libraries have imported.
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

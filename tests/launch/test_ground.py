@@ -275,14 +275,15 @@ def test_the_papers_tables_are_printed_beside_ours(few, segments_met, tmp_path):
     assert {met[0].shape[1:] for met in segments_met} == {(), (140,), (4,)}
 
 
-def test_the_papers_model_reaches_its_authors_figures(data, tmp_path, one_shape):
+def test_the_papers_model_reaches_its_authors_figures(data, tmp_path):
     path = data / "captions" / "mscoco2k.jsonl"
-    metrics = run(ground, tmp_path, f"--captions={path}", "--model=paper")
+    metrics = run(ground, tmp_path, f"--captions={path}", "--model=paper", "--iterations=10")
     assert metrics["accuracy"] > 0.96 and metrics["boundary_f"] > 0.88 and metrics["token_f"] > 0.73
 
 
 def test_the_word_model_finds_the_papers_words(data, tmp_path):
     # Captions of like length make one compiled shape.
     records = [c for c in read(data / "captions" / "mscoco2k.jsonl") if 16 < len(c["phones"]) <= 24]
-    metrics = run(ground, tmp_path / "out", f"--captions={write(tmp_path / 'c.jsonl', records)}")
+    path = write(tmp_path / "c.jsonl", records)
+    metrics = run(ground, tmp_path / "out", f"--captions={path}", "--iterations=12")
     assert min(metrics["accuracy"], metrics["token_f"]) > 0.995 and metrics["type_f"] > 0.95

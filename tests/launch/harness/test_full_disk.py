@@ -86,8 +86,8 @@ def test_a_full_disk_keeps_the_finished_runs_and_names_their_file():
 )
 def test_checkpoints_and_features_that_cannot_be_written_get_one_line(tmp_path, samples, error):
     soundfile.write(tmp_path / "a.wav", np.random.default_rng(0).uniform(-1, 1, samples), 16000)
-    flags = [*TINY, "--steps=1", f"--audio={tmp_path}/a.wav", f"--out={tmp_path}/run"]
-    flags.append(f"--cache_dir={tmp_path}/cache")
+    flags = [*TINY, "--rnn_num_layers=1", "--steps=1", f"--audio={tmp_path}/a.wav"]
+    flags += [f"--out={tmp_path}/run", f"--cache_dir={tmp_path}/cache"]
     limited = ["bash", "-c", 'trap "" XFSZ; ulimit -f 8; exec "$@"', "bash"]
     result = python("-m", "launch.train", *flags, prefix=limited, TQDM_DISABLE="1")
     assert result.returncode == 1

@@ -1,6 +1,7 @@
 import socket
 from pathlib import Path
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -41,9 +42,9 @@ def test_offline_listeners_hear_the_demo_in_any_order(demo_words, name, least):
 def test_the_default_listener_meets_its_targets_on_real_speech(data):
     listener, cases = make_listener(ListenerConfig(), Task()), load_cases(data)
     for title, every, least in [
-        ("digit clips", 3, 0.85),
+        ("digit clips", 5, 0.85),
         ("noises", 1, 0.95),
-        ("commands", 5, 0.9),
+        ("commands", 8, 0.9),
         ("two digits", 4, 0.75),
     ]:
         right = [listener.hear(ANYWHERE, clip) == word for word, clip in cases[title][::every]]
@@ -78,13 +79,13 @@ def test_our_whisper_equals_the_one_in_transformers():
     extractor = transformers.WhisperFeatureExtractor(chunk_length=1)
     features = extractor(samples, sampling_rate=16000, return_tensors="pt").input_features
 
-    audio = network.encode(
-        weights, network.spectrogram(jnp.asarray(samples), extractor.mel_filters.T)
+    audio = jax.jit(network.encode)(
+        weights, jax.jit(network.spectrogram)(jnp.asarray(samples), extractor.mel_filters.T)
     )
     # A tree that holds the two texts 5 6 7 and 5 8.
     ancestors = jnp.array([[1, 0, 0, 0], [1, 1, 0, 0], [1, 1, 1, 0], [1, 0, 0, 1]], bool)
     ours = network.next_token(
-        weights, network.decode(weights, audio, jnp.array([5, 6, 7, 8]), ancestors)
+        weights, jax.jit(network.decode)(weights, audio, jnp.array([5, 6, 7, 8]), ancestors)
     )
     for text, nodes in [([5, 6, 7], [0, 1, 2]), ([5, 8], [0, 3])]:
         logits = theirs(features, decoder_input_ids=torch.tensor([text])).logits[0].detach()

@@ -1,5 +1,6 @@
 import itertools
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -60,8 +61,8 @@ def test_a_drawled_word_has_nearly_the_same_paced_view():
     word = language(1, 10, 0)[0][0].log_mel[:18, ::2]
     drawled = np.insert(word, [5] * 25, word[5], axis=0)
     spectrum, spans = jnp.concatenate([word, drawled]), jnp.array([[0, 18], [18, 61]])
-    paced = [views.view(views.paced_strip(spectrum, span)) for span in spans]
-    even = [views.even_view(spectrum, span) for span in spans]
+    paced = [jax.jit(views.view)(jax.jit(views.paced_strip)(spectrum, span)) for span in spans]
+    even = [jax.jit(views.even_view)(spectrum, span) for span in spans]
     assert abs(paced[0] - paced[1]).mean() < 0.3 * abs(even[0] - even[1]).mean()
 
 

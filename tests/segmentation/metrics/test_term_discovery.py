@@ -64,7 +64,7 @@ def test_scores_and_the_class_file_agree_with_zerospeech_tde(tmp_path, monkeypat
     )
 
 
-def test_a_huge_cluster_is_counted_rather_than_listed():
+def test_a_huge_cluster_is_counted_rather_than_listed(unchecked_shapes):
     phones = [Interval("a", i, i + 1, "pq"[i % 2]) for i in range(20_000)]
     scores = score_terms(phones, phones, [phone._replace(label="0") for phone in phones])
     assert scores["pairs"] == 199_990_000

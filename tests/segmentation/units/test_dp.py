@@ -18,7 +18,8 @@ _DP = jax.jit(lambda *arguments: segment_units(*arguments, min_frames=2, max_fra
 def brute_force(costs, penalty, shortest, longest):
     best = np.inf if len(costs) else 0.0
     for cuts in itertools.product([False, True], repeat=max(len(costs) - 1, 0)):
-        parts = np.split(costs, 1 + np.flatnonzero(cuts))
+        edges = [0, *itertools.compress(itertools.count(1), cuts), len(costs)]
+        parts = [costs[start:end] for start, end in itertools.pairwise(edges)]
         if all(shortest <= len(part) <= longest for part in parts):
             best = min(best, sum(part.sum(axis=0).min() + penalty for part in parts))
     return best

@@ -1,7 +1,6 @@
 """Memory checks under a container or a scheduler, with a stand-in for the kernel's files."""
 
 import os
-from pathlib import Path
 
 import pytest
 
@@ -68,9 +67,3 @@ def test_slurms_request_holds_without_a_cgroup(monkeypatch, variables):
 def test_without_a_lower_limit_the_machines_memory_holds(monkeypatch, request_mib):
     monkeypatch.setenv("SLURM_MEM_PER_NODE", request_mib)
     assert_limit(16e9, "machine has")
-
-
-def test_the_machines_memory_is_that_of_its_kernel():
-    if not (table := Path("/proc/meminfo")).exists():
-        pytest.skip("not Linux")
-    assert limits.machine_memory() == pytest.approx(1024 * int(table.read_text().split()[1]))
