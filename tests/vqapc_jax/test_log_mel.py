@@ -53,6 +53,7 @@ def test_log_mel_can_be_traced_and_new_lengths_compile_nothing(compilations):
 
 
 def test_librosa_gives_nearly_the_same_energies():
+    pytest.importorskip("librosa")
     samples = inputs.noise(16000)
     difference = abs(libraries.librosa(samples) - log_mel(samples))
     assert np.median(difference) < 0.01 and difference[:, 40:].max() < 0.05
