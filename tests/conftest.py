@@ -1,6 +1,7 @@
 import gc
 import importlib.util
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -17,9 +18,10 @@ jax.config.update("jax_num_cpu_devices", 3)
 if importlib.util.find_spec("beartype"):
     root = Path(__file__).parents[1]
     checked = [
-        f"{package}.{path.stem}"
+        ".".join(path.relative_to(root).with_suffix("").parts)
         for package in ("vqapc_jax", "segmentation", "rl")
-        for path in (root / package).glob("[a-z]*.py")
+        for path in (root / package).rglob("[a-z]*.py")
+        if not re.search(r"@(compiled|allocating|numba)", path.read_text())
     ]
     importlib.import_module("tests.helpers.type_checker").leave_plain_closures_to_mypy()
     jaxtyping.install_import_hook(checked, "tests.helpers.type_checker.check")

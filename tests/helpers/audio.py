@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from segmentation.wrd import read_wrd
+from segmentation.formats.wrd import read_wrd
 from tests.helpers.paths import RELEASED
-from vqapc_jax.corpus import find_recordings
+from vqapc_jax.audio.corpus import find_recordings
 
 SPEECH, _ = soundfile.read(RELEASED / "words.flac")
 WORDS = read_wrd(RELEASED / "words.wrd")

@@ -2,8 +2,8 @@
 
 import json
 
-from launch.grounding import inputs
 from segmentation.multimodal.captions import read_captions
+from segmentation.multimodal.inputs import regions as inputs
 
 RECORDING = inputs.DEMO.with_name("synthetic_digits.ogg")
 

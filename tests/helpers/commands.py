@@ -4,7 +4,7 @@ import csv
 import importlib
 import json
 
-from launch.stages.training_log import read_rows
+from vqapc_jax.training.log import read_log
 
 # Five rows do not divide between the devices, and the clips are not all as long as a window.
 ONE_LAYER = [
@@ -47,4 +47,4 @@ def episodes(folder):
 
 
 def curve(folder):
-    return [(row["step"], row["validation_l1"]) for row in read_rows(folder)]
+    return [(row["step"], row["validation_l1"]) for row in read_log(folder)]

@@ -6,8 +6,9 @@ import jax
 import numpy as np
 from flax import nnx
 
+from vqapc_jax.config import TrainingConfig
 from vqapc_jax.model import VQAPC, ModelConfig
-from vqapc_jax.training import Trainer, TrainingConfig
+from vqapc_jax.training import Trainer
 
 MODEL = ModelConfig(
     rnn_num_layers=2, rnn_hidden_size=16, codebook_size=16, code_dim=8, apply_vq=(False, True)

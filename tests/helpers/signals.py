@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from vqapc_jax.core.timebase import boundary_seconds
 from vqapc_jax.features import Piece
 from vqapc_jax.intervals import Interval
-from vqapc_jax.timebase import boundary_seconds
 
 
 def noise(samples):

@@ -10,7 +10,7 @@ import pytest
 import soundfile
 
 from launch.acquire import DEMO
-from segmentation.wrd import read_wrd, write_wrd
+from segmentation.formats.wrd import read_wrd, write_wrd
 from tests.helpers.commands import AWKWARD_NAME, QUICK, TINY, vqapc
 from tests.helpers.paths import ROOT
 from vqapc_jax.audio import read_audio

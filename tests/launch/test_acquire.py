@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from segmentation.wrd import read_wrd
+from segmentation.formats.wrd import read_wrd
 from tests.helpers.commands import QUICK, TINY, metrics, table, vqapc
 
 

@@ -8,7 +8,7 @@ from tests.helpers.commands import vqapc
 
 def test_encode_needs_no_more_memory_for_a_longer_recording(acquired, tmp_path, monkeypatch):
     # Each core holds a few minutes, and how many are held at the peak depends on their timing.
-    monkeypatch.setattr("vqapc_jax.devices.usable_cores", lambda: 1)
+    monkeypatch.setattr("vqapc_jax.core.devices.usable_cores", lambda: 1)
     peaks, minute = [], np.random.default_rng(0).integers(-999, 999, 60 * 16000, np.int16)
     for minutes in (10, 30):
         folder = tmp_path / str(minutes)

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from segmentation.alignments import read_alignment
-from segmentation.wrd import write_wrd
+from segmentation.formats.alignments import read_alignment
+from segmentation.formats.wrd import write_wrd
 from tests.helpers.alignments import intervals, textgrid, write
 from tests.helpers.commands import metrics, vqapc
 from vqapc_jax.intervals import Interval

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import soundfile
 
-from segmentation.alignments import read_alignment
-from segmentation.labels import without_silence
-from segmentation.wrd import read_wrd
+from segmentation.formats.alignments import read_alignment
+from segmentation.formats.labels import without_silence
+from segmentation.formats.wrd import read_wrd
 from tests.helpers.alignments import write
 from tests.helpers.commands import metrics, vqapc
 

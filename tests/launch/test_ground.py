@@ -11,17 +11,20 @@ import soundfile
 from PIL import Image
 
 from launch import ground, reproduce
-from launch.grounding import inputs, learning, regions, speech
 from segmentation.multimodal import batches, model_file
+from segmentation.multimodal import grounder as learning
 from segmentation.multimodal.captions import read_captions
 from segmentation.multimodal.decoding import Alignment
+from segmentation.multimodal.inputs import images as regions
+from segmentation.multimodal.inputs import regions as inputs
+from segmentation.multimodal.inputs import speech
 from segmentation.multimodal.model import Inputs
 from tests.helpers.captions import read, run, write
-from vqapc_jax.checkpoints import Checkpoint, save_checkpoint
+from vqapc_jax.config import PRESETS
 from vqapc_jax.features import FeatureConfig
 from vqapc_jax.model import ModelConfig
-from vqapc_jax.presets import PRESETS
-from vqapc_jax.training import initial_state
+from vqapc_jax.training.checkpoints import Checkpoint, save_checkpoint
+from vqapc_jax.training.trainer import initial_state
 
 # Two pairs of words have the same phones, which no bag of phones could tell apart.
 LEXICON = {"<b>cat</b>": "kæt", "tack": "tæk", "ʃip": "ʃip", "piʃ": "piʃ", "ŋu": "ŋu"}

@@ -1,6 +1,8 @@
-from launch.command import CommonFlags
-from launch.flags import Flags, Group
-from launch.run_folder import RunFolder
+from launch.flags import Group
+
+from launch.harness.flags import Flags
+from launch.harness.run_folder import RunFolder
+from launch.options import CommonFlags
 from launch.stages import hearing
 from rl.task import Task
 from vqapc_jax.intervals import Interval

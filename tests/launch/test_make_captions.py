@@ -7,12 +7,14 @@ import soundfile
 from PIL import Image
 
 from launch import make_captions
-from launch.grounding import inputs, voices
 from rl.task import DIGITS
+from segmentation.formats.wrd import read_wrd
 from segmentation.multimodal.captions import read_captions
-from segmentation.wrd import read_wrd
+from segmentation.multimodal.datasets import voices
+from segmentation.multimodal.inputs import regions as inputs
 from tests.helpers.captions import RECORDING, run, write
-from vqapc_jax.audio import read_audio, read_clips
+from vqapc_jax.audio import read_audio
+from vqapc_jax.audio.reading import read_clips
 
 
 def test_mnist_captions_keep_clips_and_images_apart(tmp_path):

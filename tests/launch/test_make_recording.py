@@ -2,7 +2,7 @@ from collections import Counter
 
 import numpy as np
 
-from segmentation.wrd import read_wrd
+from segmentation.formats.wrd import read_wrd
 from tests.helpers.commands import metrics, vqapc
 from vqapc_jax.audio import read_audio
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from segmentation.wrd import read_wrd, write_wrd
+from segmentation.formats.wrd import read_wrd, write_wrd
 from tests.helpers.audio import NOISE, SPEECH, WORDS, decomposed, listed, save
 from tests.helpers.commands import metrics, vqapc
 from tests.helpers.paths import SEGMENT

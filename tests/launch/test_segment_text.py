@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from segmentation.wrd import read_wrd, write_wrd
+from segmentation.formats.wrd import read_wrd, write_wrd
 from tests.helpers.commands import vqapc
 from vqapc_jax.intervals import Interval
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from launch import sweep
-from launch.stages import finished_runs
-from launch.stages.episodes import confidence_interval
-from rl.heard import Heard, write_heard
+from rl.listeners.heard import Heard, write_heard
+from rl.sweep import resume as finished_runs
+from rl.sweep.statistics import confidence_interval
 from rl.task import DIGITS
 from tests.helpers.commands import episodes, table, vqapc
 from vqapc_jax.intervals import Interval
@@ -50,7 +50,7 @@ def test_an_interrupted_sweep_resumes_to_the_same_file(tmp_path, monkeypatch):
 
 
 def test_long_runs_start_first(tmp_path, monkeypatch):
-    monkeypatch.setattr("vqapc_jax.devices.usable_cores", lambda: 1)
+    monkeypatch.setattr("vqapc_jax.core.devices.usable_cores", lambda: 1)
     made = watch(monkeypatch)
     assert run(tmp_path, "--actions=30,40", "--valid=30,10", "--seeds=1", "--episodes=3") == 0
     assert made == [3, 1, 2, 0]

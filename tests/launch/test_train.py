@@ -4,12 +4,11 @@ import chex
 import numpy as np
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from launch.stages.training import ScheduleFlags
 from tests.helpers.commands import ONE_LAYER, TINY, curve, metrics, vqapc
 from tests.helpers.processes import finish
 from vqapc_jax import training
-from vqapc_jax.checkpoints import latest_validation, load_checkpoint
-from vqapc_jax.presets import PRESETS
+from vqapc_jax.config import PRESETS, ScheduleConfig
+from vqapc_jax.training.checkpoints import latest_validation, load_checkpoint
 
 STEPS = ["--steps=60", "--checkpoint_every=10"]
 # Stands in for a `kill -9` that comes just as a folder is to be renamed or a file deleted.
@@ -37,7 +36,7 @@ def test_training_keeps_its_loss_and_may_be_made_longer(speech, tmp_path, capsys
 
 
 def test_default_training_saves_long_before_its_end():
-    assert ScheduleFlags().checkpoint_every <= PRESETS["small"].training.steps / 8
+    assert ScheduleConfig().checkpoint_every <= PRESETS["small"].training.steps / 8
 
 
 def test_a_run_killed_inside_saves_ends_bit_for_bit_as_an_unbroken_one(start, audio, tmp_path):

@@ -5,10 +5,11 @@ import re
 import shlex
 
 import pytest
+from launch.flags import Group
 
-from launch.cli import COMMANDS
-from launch.command import CommonFlags
-from launch.flags import Flags, Group
+from launch.harness.flags import Flags
+from launch.harness.usage import COMMANDS
+from launch.options import CommonFlags
 from tests.helpers.paths import ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])

@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 
 from rl.listeners import open_cache
+from segmentation.formats.wrd import read_wrd, write_wrd
 from segmentation.multimodal.captions import read_captions
 from segmentation.multimodal.model_file import load_model, save_model
-from segmentation.wrd import read_wrd, write_wrd
 from tests.helpers.commands import vqapc
 from tests.helpers.paths import ROOT
-from vqapc_jax.checkpoints import load_checkpoint, save_checkpoint
-from vqapc_jax.errors import InputError
+from vqapc_jax.core import InputError
+from vqapc_jax.training.checkpoints import load_checkpoint, save_checkpoint
 
 pytestmark = pytest.mark.usefixtures("in_second_release")
 

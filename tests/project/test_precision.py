@@ -15,9 +15,11 @@ from segmentation.multimodal.batches import Pair, make_batches
 from segmentation.multimodal.config import GroundingConfig
 from segmentation.multimodal.kernels import MLPKernel
 from tests.helpers.models import MODEL, TRAINING, normal, tiny, utterances
-from vqapc_jax import devices, encoding, update
-from vqapc_jax.batches import Windows
-from vqapc_jax.training import initial_state
+from vqapc_jax import encoding
+from vqapc_jax.core import devices
+from vqapc_jax.training import update
+from vqapc_jax.training.batches import Windows
+from vqapc_jax.training.trainer import initial_state
 
 KEY = jax.random.key(0)
 FULL, ROUNDED = ("f32", True), ("bf16", False)
@@ -70,8 +72,8 @@ def test_grounding_is_float32():
 
 def test_the_distances_between_words_are_float32():
     pictures = normal(3, 28, 40)
-    assert lowered(similarity.plain_embedding, pictures) == {FULL}
-    assert lowered(similarity.warped_similarity, pictures[0], pictures) == {FULL}
+    assert lowered(similarity.downsampled_embedding, pictures) == {FULL}
+    assert lowered(similarity.dtw_similarity, pictures[0], pictures) == {FULL}
 
 
 def test_the_image_network_is_float32():

@@ -9,20 +9,20 @@ import jax
 import numpy as np
 import pytest
 
-from launch.stages import finished_runs
-from launch.stages.training_log import read_rows
-from rl.heard import read_heard
 from rl.listeners import listen, open_cache, sphinx
+from rl.listeners.heard import read_heard
+from rl.sweep import resume as finished_runs
 from rl.task import Task
-from segmentation.alignments import read_alignment
-from segmentation.labels import without_silence
-from segmentation.wrd import read_wrd
+from segmentation.formats.alignments import read_alignment
+from segmentation.formats.labels import without_silence
+from segmentation.formats.wrd import read_wrd
 from tests.helpers.commands import metrics, vqapc
 from tests.helpers.paths import RELEASED, SWEEP
-from vqapc_jax import feature_cache
-from vqapc_jax.checkpoints import load_checkpoint
-from vqapc_jax.corpus import find_recordings, read_pieces, read_segments
+from vqapc_jax.audio.corpus import find_recordings, read_pieces, read_segments
+from vqapc_jax.training.log import read_log
 from vqapc_jax.features import FeatureConfig
+from vqapc_jax.features import cache as feature_cache
+from vqapc_jax.training.checkpoints import load_checkpoint
 
 since_0_2 = pytest.mark.parametrize("release", ["0.2.0"], indirect=True)
 TRAIN = ["--audio=words.flac", "--rnn_hidden_size=8", "--codebook_size=4", "--code_dim=8"]
@@ -56,7 +56,7 @@ def test_training_goes_on_from_the_stored_weights_and_optimiser(release, killed)
         Path("train/metrics.json").unlink()
     validation = ["--validation_audio=words.flac"] * (release.name != "0.1.0")
     assert vqapc("train", *TRAIN, *validation, steps=3, out="train") == 0
-    assert [row["step"] for row in read_rows(Path("train"))] == [2, 3][not validation :]
+    assert [row["step"] for row in read_log(Path("train"))] == [2, 3][not validation :]
     new = load_checkpoint(Path("train"))
     assert new.state.step == 3
     assert sorted(path.name for path in Path("train/checkpoints").iterdir()) == ["2", "3"]

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from flax import nnx
 
-from rl.agent import DRAWS
+from rl.agent.interface import DRAWS
+from rl.agent.replay import ROUNDS, sample_distinct
+from rl.config import EpisodeConfig
 from rl.dqn import DQN, DQNConfig
 from rl.environment import Transition, make_environment
-from rl.lanes import EpisodeConfig
 from rl.q_network import QNetwork, ThesisTrunk
-from rl.sampling import ROUNDS, sample_distinct
 from rl.sweep import Run, sweep
 from rl.task import Task
 
@@ -27,7 +27,7 @@ def play(environment, config, draws):
         jnp.asarray(environment.actions),
     )
     step = jax.jit(lambda m, s, d: agent.step(m, s, d, lambda a: environment.step(s, a, d[0])))
-    memory, state = agent.initial_memory(jax.random.key(0), environment.actions), jnp.asarray(0)
+    memory, state = agent.initial_state(jax.random.key(0), environment.actions), jnp.asarray(0)
     for row in draws:
         after, action, result = step(memory, state, row)
         yield agent, memory, after, (int(state), int(action), *(part.item() for part in result))

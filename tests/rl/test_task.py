@@ -4,7 +4,7 @@ from rl.environment import make_environment
 from rl.listeners.reference import task_word
 from rl.task import DIGITS, Task
 from tests.helpers.audio import decomposed
-from vqapc_jax.errors import InputError
+from vqapc_jax.core import InputError
 
 
 def test_simulated_actions_share_the_valid_words_equally_and_differ_by_seed():

@@ -4,16 +4,16 @@ import jax
 import numpy as np
 import pytest
 from flax import nnx
+from segmentation.discovery import MethodConfig, discover_words
 from sklearn.metrics import adjusted_rand_score
 
 from launch.acquire import DEMO
-from segmentation.discovery import MethodConfig, discover_words
 from segmentation.eskmeans import ESKMeansConfig, segment_eskmeans
+from segmentation.formats.wrd import read_wrd
 from segmentation.metrics import score_words
 from segmentation.units import UnitConfig
-from segmentation.wrd import read_wrd
 from tests.helpers.signals import resampled
-from vqapc_jax.corpus import find_recordings, read_pieces
+from vqapc_jax.audio.corpus import find_recordings, read_pieces
 from vqapc_jax.encoding import encode_pieces
 from vqapc_jax.features import FeatureConfig
 from vqapc_jax.model import VQAPC, ModelConfig

@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from segmentation.text import format_segmented, parse_prepared
+from segmentation.formats.wordseg import format_segmented, parse_prepared
 from segmentation.tp import TPConfig, segment_tp
 
 CONFIGS = [

@@ -5,7 +5,7 @@ import pytest
 from benchmarks import inputs
 from benchmarks.baselines import log_mel as libraries
 from tests.helpers.signals import noise
-from vqapc_jax.errors import InputError
+from vqapc_jax.core import InputError
 from vqapc_jax.features import FeatureConfig, stream_pieces
 from vqapc_jax.log_mel import log_mel
 

@@ -9,10 +9,10 @@ import soundfile
 
 from benchmarks.baselines.log_mel import kaldi
 from tests.helpers.commands import vqapc
-from vqapc_jax.checkpoints import load_checkpoint
-from vqapc_jax.errors import InputError
+from vqapc_jax.core import InputError
 from vqapc_jax.model import ModelConfig
 from vqapc_jax.torch_weights import read_torch_file
+from vqapc_jax.training.checkpoints import load_checkpoint
 
 torch = pytest.importorskip("torch")
 

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+from launch.flags import Group
 
-from launch.command import CommonFlags
 from launch.experiments import learning, learning_published
-from launch.flags import Flags, Group
-from launch.run_folder import RunFolder
+from launch.harness.flags import Flags
+from launch.harness.run_folder import RunFolder
+from launch.options import CommonFlags
 from tests.helpers.commands import episodes
 
 

@@ -6,7 +6,7 @@ import soundfile
 
 from launch.acquire import DEMO
 from launch.experiments import segmentation_tables as tables
-from segmentation.wrd import read_wrd, write_wrd
+from segmentation.formats.wrd import read_wrd, write_wrd
 from tests.helpers.commands import metrics, vqapc
 from vqapc_jax.audio import read_audio
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from launch.cli import COMMANDS
+from launch.harness.usage import COMMANDS
 from tests.helpers.commands import vqapc
 
 

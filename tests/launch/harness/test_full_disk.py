@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 import soundfile
 
-from launch.stages import finished_runs
-from rl.lanes import EpisodeConfig
+from rl.config import EpisodeConfig
+from rl.sweep import resume as finished_runs
 from tests.helpers.commands import TINY, vqapc
 from tests.helpers.processes import python
-from vqapc_jax.errors import InputError
+from vqapc_jax.core import InputError
 
 pytestmark = pytest.mark.usefixtures("in_first_release")
 

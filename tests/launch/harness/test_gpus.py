@@ -1,6 +1,6 @@
 import pytest
 
-from launch import gpus
+from launch.harness import gpus
 from tests.helpers.processes import finish, free_address
 
 # Joins a job on a host with stand-ins for GPUs, and prints those that JAX is to take.

@@ -8,7 +8,7 @@ import pytest
 
 from tests.helpers.commands import ONE_LAYER, curve, vqapc
 from tests.helpers.processes import finish, hosts, wait_for
-from vqapc_jax.checkpoints import load_checkpoint
+from vqapc_jax.training.checkpoints import load_checkpoint
 
 ENDLESS = ["--steps=1000000", "--checkpoint_every=10"]
 TRAIN = """

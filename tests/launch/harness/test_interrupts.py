@@ -3,8 +3,8 @@
 import jax
 import pytest
 
-from launch.command import Command
-from launch.interrupts import Terminated
+from launch.harness.command import Command
+from launch.harness.interrupts import Terminated
 from tests.helpers.processes import python
 
 

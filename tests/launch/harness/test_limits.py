@@ -8,14 +8,13 @@ import numpy as np
 import pytest
 import soundfile
 
+from rl.config import EpisodeConfig
 from rl.environment import make_environment
-from rl.lanes import EpisodeConfig
 from rl.sweep import Run, sweep
 from rl.task import Task
 from tests.helpers.commands import vqapc
 from tests.helpers.paths import SWEEP
-from vqapc_jax import limits
-from vqapc_jax.errors import InputError
+from vqapc_jax.core import InputError, limits
 
 pytestmark = pytest.mark.usefixtures("in_first_release")
 
@@ -58,7 +57,7 @@ def flac_that_claims(name, hours):
 )
 def test_past_a_limit_nothing_is_allocated_or_written(monkeypatch, capsys, arguments, cause):
     monkeypatch.setattr(limits, "machine_memory", lambda: 16e9)
-    monkeypatch.setattr("launch.segment_text.UTTERANCE_UNITS", 10)
+    monkeypatch.setattr("segmentation.formats.wordseg.UTTERANCE_UNITS", 10)
     for hours in (200, 241):
         flac_that_claims(f"{hours}.flac", hours)
     Path("wav.scp").write_text("".join(f"{number} 200.flac\n" for number in range(501)))

@@ -4,11 +4,11 @@ import shutil
 
 import pytest
 
-from launch.command import CommonFlags
-from launch.run_folder import Plan, local_models, one_file, open_run
+from launch.harness.run_folder import Plan, local_models, one_file, open_run
+from launch.options import CommonFlags
 from segmentation.tp import TPConfig
-from vqapc_jax.errors import InputError
-from vqapc_jax.files import before_replacing, write_text
+from vqapc_jax.core import InputError
+from vqapc_jax.core.files import before_replacing, write_text
 
 
 @pytest.fixture

@@ -1,11 +1,10 @@
 import re
 
 from launch.acquire import DEMO
-from launch.report.lexicon import list_clusters
-from launch.report.page import Findings, write_report
-from rl.heard import Heard
+from launch.report.page import Findings, list_clusters, write_report
+from rl.listeners.heard import Heard
 from rl.task import Task
-from vqapc_jax.corpus import find_recordings
+from vqapc_jax.audio.corpus import find_recordings
 from vqapc_jax.intervals import Interval
 
 

@@ -5,7 +5,7 @@ import io
 import soundfile
 
 from tests.helpers.commands import AWKWARD_NAME, QUICK, vqapc
-from vqapc_jax import corpus
+from vqapc_jax.audio import corpus
 
 
 class Page(html.parser.HTMLParser):

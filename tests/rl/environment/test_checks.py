@@ -12,7 +12,7 @@ from rl import DQNConfig, EpisodeConfig, ExplorerConfig, Transition
 from tests.helpers.corridor import Corridor, sweep
 from tests.helpers.paths import ROOT
 from tests.helpers.processes import free_address
-from vqapc_jax.errors import InputError
+from vqapc_jax.core import InputError
 
 pytestmark = pytest.mark.usefixtures("unchecked_shapes")
 

@@ -5,7 +5,7 @@ import pytest
 
 from rl.environment import make_environment
 from rl.task import DIGITS, Task
-from vqapc_jax.errors import InputError
+from vqapc_jax.core import InputError
 
 UNKNOWN = 10
 

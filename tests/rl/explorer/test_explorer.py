@@ -5,9 +5,10 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from rl.agent import DRAWS
+from rl.agent.interface import DRAWS
 from rl.environment import Transition, make_environment
-from rl.explorer import Explorer, ExplorerConfig
+from rl.explorer import ExplorerConfig
+from rl.explorer.agent import Explorer
 from rl.q_network import QNetwork, WideTrunk
 from rl.sweep import Run, sweep
 from rl.task import Task
@@ -111,6 +112,6 @@ def test_q_values_solve_the_bellman_equation():
         memory = memory._replace(target_values=agent.state_values(memory))
         return (memory, result.state * ~result.done), None
 
-    start = agent.initial_memory(jax.random.key(0), 2), jnp.asarray(0)
+    start = agent.initial_state(jax.random.key(0), 2), jnp.asarray(0)
     (memory, _), _ = jax.lax.scan(step, start, jax.random.uniform(jax.random.key(1), (300, DRAWS)))
     np.testing.assert_allclose(agent.q_values(memory), [[1, 0.5 * 4], [4, -2]], atol=0.1)

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from rl.heard import Heard, read_heard, write_heard
-from vqapc_jax.errors import InputError
-from vqapc_jax.files import read_lines
+from rl.listeners.heard import Heard, read_heard, write_heard
+from vqapc_jax.core import InputError
+from vqapc_jax.core.files import read_lines
 from vqapc_jax.intervals import Interval
 
 

@@ -14,9 +14,9 @@ from rl.listeners import whisper_network as network
 from rl.listeners.base import pcm16
 from rl.listeners.online import ENGINES
 from rl.task import Task
-from segmentation.wrd import read_wrd
-from vqapc_jax.audio import read_clips
-from vqapc_jax.errors import InputError
+from segmentation.formats.wrd import read_wrd
+from vqapc_jax.audio.reading import read_clips
+from vqapc_jax.core import InputError
 from vqapc_jax.intervals import Interval
 
 ANYWHERE = Interval("a", 0.0, 1.0, "0")

@@ -20,7 +20,7 @@ import trustme
 from rl.listeners import ListenerConfig, listen, make_listener, open_cache
 from rl.listeners.online import ENGINES
 from rl.task import Task
-from vqapc_jax.errors import InputError
+from vqapc_jax.core import InputError
 from vqapc_jax.intervals import Interval
 
 SEGMENT, CLIP = Interval("a", 0.0, 1.0, "0"), np.sin(np.arange(8000, dtype=np.float32))

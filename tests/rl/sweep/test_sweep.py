@@ -7,7 +7,7 @@ from rl.environment import make_environment
 from rl.explorer import ExplorerConfig
 from rl.sweep import Run, sweep
 from rl.task import Task
-from vqapc_jax.errors import InputError
+from vqapc_jax.core import InputError
 
 DIGITS = Task()
 

@@ -11,7 +11,8 @@ from scipy import special, stats
 from segmentation.adaptor_grammar import GrammarConfig, sample_parses, segment_ag
 from segmentation.adaptor_grammar.sampler import most_frequent_parse
 from segmentation.adaptor_grammar.substrings import index_substrings
-from segmentation.text import number_units, parse_prepared
+from segmentation.algorithms.symbols import number_units
+from segmentation.formats.wordseg import parse_prepared
 
 KEY = jax.random.key(0)
 

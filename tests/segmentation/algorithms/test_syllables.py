@@ -1,6 +1,6 @@
 import numpy as np
 
-from segmentation.syllables import syllable_edges
+from segmentation.algorithms.syllables import syllable_edges
 
 
 def test_landmarks_lie_in_the_deep_troughs():

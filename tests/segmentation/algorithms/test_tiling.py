@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from segmentation.eskmeans import best_cuts
+from segmentation.algorithms.tiling import best_cuts
 
 
 @pytest.mark.parametrize("seed", range(8))

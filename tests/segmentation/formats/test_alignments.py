@@ -2,11 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from segmentation.alignments import read_alignment
-from segmentation.labels import without_silence
-from segmentation.wrd import write_wrd
+from segmentation.formats.alignments import read_alignment
+from segmentation.formats.labels import without_silence
+from segmentation.formats.wrd import write_wrd
 from tests.helpers.alignments import intervals
-from vqapc_jax.errors import InputError
+from vqapc_jax.core import InputError
 
 pytestmark = pytest.mark.usefixtures("scratch_folder")
 

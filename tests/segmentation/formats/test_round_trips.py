@@ -5,13 +5,13 @@ from pathlib import Path
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rl.heard import Heard, read_heard, write_heard
-from segmentation.labels import without_silence
-from segmentation.textgrid import read_textgrid, write_textgrid
-from segmentation.wrd import read_wrd, write_wrd
+from rl.listeners.heard import Heard, read_heard, write_heard
+from segmentation.formats.labels import without_silence
+from segmentation.formats.textgrid import read_textgrid, write_textgrid
+from segmentation.formats.wrd import read_wrd, write_wrd
 from tests.helpers.strategies import seeded, tiers
-from vqapc_jax.corpus import find_recordings
-from vqapc_jax.errors import InputError
+from vqapc_jax.audio.corpus import find_recordings
+from vqapc_jax.core import InputError
 from vqapc_jax.intervals import Interval
 
 

@@ -3,11 +3,11 @@ from pathlib import Path
 import pytest
 from parselmouth.praat import call
 
-from segmentation.alignments import read_alignment
-from segmentation.labels import known_words, without_silence
-from segmentation.textgrid import read_textgrid
+from segmentation.formats.alignments import read_alignment
+from segmentation.formats.labels import known_words, without_silence
+from segmentation.formats.textgrid import read_textgrid
 from tests.helpers.alignments import HEADER, LONG, intervals, textgrid
-from vqapc_jax.errors import InputError
+from vqapc_jax.core import InputError
 
 pytestmark = pytest.mark.usefixtures("scratch_folder")
 

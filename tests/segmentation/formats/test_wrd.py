@@ -1,7 +1,7 @@
 import pytest
 
-from segmentation.wrd import read_wrd, write_wrd
-from vqapc_jax.errors import InputError
+from segmentation.formats.wrd import read_wrd, write_wrd
+from vqapc_jax.core import InputError
 from vqapc_jax.intervals import Interval
 
 

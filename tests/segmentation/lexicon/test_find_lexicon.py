@@ -3,14 +3,14 @@ import numpy as np
 import pytest
 
 from segmentation.lexicon import LexiconConfig, find_lexicon
+from segmentation.lexicon.acoustics import measure_acoustics
 from segmentation.lexicon.isolated import spoken_apart
-from segmentation.lexicon.sound import gather_sound
 from segmentation.metrics import score_words
 from tests.helpers.signals import language
-from vqapc_jax.errors import InputError
+from vqapc_jax.core import InputError
+from vqapc_jax.core.timebase import boundary_seconds
 from vqapc_jax.features import Piece
 from vqapc_jax.intervals import by_recording
-from vqapc_jax.timebase import boundary_seconds
 
 KEY = jax.random.key(0)
 QUICK = LexiconConfig(detector_steps=100, embedding_rounds=1)
@@ -30,7 +30,7 @@ def test_a_short_utterance_follows_its_corpus_and_a_long_recording_does_not():
     (apart,) = language(3, 10, 40, name="short")[0]
     short = Piece("short", 0, apart.log_mel[:70], apart.voicing[:70])
     pieces = [short, *language(3, 100, 0, name="joined")[0], *language(3, 30, 40, name="apart")[0]]
-    sound = gather_sound(pieces)
+    sound = measure_acoustics(pieces)
     names = np.array([pieces[index].recording for index in sound.piece_of(sound.stretches)])
     assert "short" in names
     np.testing.assert_array_equal(spoken_apart(sound), names == "apart")

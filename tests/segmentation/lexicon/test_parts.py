@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from segmentation.lexicon import views
-from segmentation.lexicon.chunks import thin
+from segmentation.lexicon import patches as views
+from segmentation.lexicon.acoustics import measure_acoustics
+from segmentation.lexicon.chunks import subsample
 from segmentation.lexicon.clusters import cluster
 from segmentation.lexicon.isolated import widen
 from segmentation.lexicon.lattice import LONGEST_WORD, Lattice
 from segmentation.lexicon.recurrence import recurrence
-from segmentation.lexicon.similarity import warped_similarity
-from segmentation.lexicon.sound import gather_sound
+from segmentation.lexicon.similarity import dtw_similarity
 from tests.helpers.signals import language
 from vqapc_jax.features import Piece
 
@@ -41,9 +41,7 @@ def test_the_best_tiling_equals_brute_force(seed):
 def test_warping_equals_librosas():
     librosa = pytest.importorskip("librosa")
     word, *others = np.random.default_rng(0).normal(size=(5, 7, 3)).astype(np.float32)
-    for other, ours in zip(
-        others, warped_similarity(jnp.array(word), jnp.array(others)), strict=True
-    ):
+    for other, ours in zip(others, dtw_similarity(jnp.array(word), jnp.array(others)), strict=True):
         costs = -(word @ other.T)
         total = librosa.sequence.dtw(C=costs, weights_mul=np.array([2.0, 1, 1]), backtrack=False)
         assert ours == pytest.approx(-(total[-1, -1] + costs[0, 0]) / 14, abs=1e-5)
@@ -67,13 +65,13 @@ def test_a_drawled_word_has_nearly_the_same_paced_view():
 
 
 def test_a_sample_misses_no_word_of_a_repeating_order():
-    assert set(thin(np.arange(10236) % 10, 2048)) == set(range(10))
+    assert set(subsample(np.arange(10236) % 10, 2048)) == set(range(10))
 
 
 def test_widening_takes_in_a_faint_release_and_no_silence():
     frames = np.full((120, 80), -4.0, np.float32)
     frames[30:60], frames[72:75, 50:] = 10.0, 3.0
-    sound = gather_sound([Piece("a", 0, frames, np.float32(0.7) * (frames[:, 0] > 0))])
+    sound = measure_acoustics([Piece("a", 0, frames, np.float32(0.7) * (frames[:, 0] > 0))])
     np.testing.assert_allclose(widen(sound, np.array([[30, 60]])), [[30, 75]], atol=2)
 
 

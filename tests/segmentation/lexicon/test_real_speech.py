@@ -5,12 +5,12 @@ import soxr
 
 from launch.acquire import DEMO
 from segmentation import find_words
+from segmentation.formats.wrd import read_wrd
 from segmentation.lexicon import LexiconConfig, find_lexicon
 from segmentation.metrics import score_words
-from segmentation.wrd import read_wrd
 from vqapc_jax.audio import read_audio
-from vqapc_jax.corpus import find_recordings, read_pieces
-from vqapc_jax.errors import InputError
+from vqapc_jax.audio.corpus import find_recordings, read_pieces
+from vqapc_jax.core import InputError
 from vqapc_jax.features import FeatureConfig
 
 KEY = jax.random.key(0)

@@ -5,7 +5,7 @@ from scipy import signal
 from benchmarks.whispering import whisper
 from launch.acquire import DEMO
 from segmentation import LexiconConfig, find_words, read_wrd, score_words
-from vqapc_jax.audio import read_clips
+from vqapc_jax.audio.reading import read_clips
 
 PLAIN = LexiconConfig(embedding_rounds=0)
 (SPEECH,) = read_clips(DEMO, [(0, 30)])

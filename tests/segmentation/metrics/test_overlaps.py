@@ -1,7 +1,7 @@
 import numpy as np
 
+from segmentation.metrics.overlaps import OverlapIndex
 from vqapc_jax.intervals import Interval
-from vqapc_jax.overlaps import OverlapIndex
 
 
 def test_the_overlap_index_equals_going_through_them_all():

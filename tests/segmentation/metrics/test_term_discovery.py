@@ -4,10 +4,10 @@ import types
 import numpy as np
 import pytest
 
-from segmentation.class_file import format_classes
-from segmentation.labels import without_silence
-from segmentation.term_discovery import score_terms
-from segmentation.wrd import read_wrd, write_wrd
+from segmentation.formats.class_file import format_classes
+from segmentation.formats.labels import without_silence
+from segmentation.formats.wrd import read_wrd, write_wrd
+from segmentation.metrics.term_discovery import score_terms
 from vqapc_jax.intervals import Interval
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from segmentation.metrics import score_words
-from segmentation.term_discovery import score_terms
+from segmentation.metrics.term_discovery import score_terms
 from tests.helpers.alignments import intervals
 
 pytestmark = pytest.mark.usefixtures("scratch_folder")

@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 from scipy import optimize
 from sklearn.metrics import adjusted_rand_score
 
-from segmentation.metrics import adjusted_rand, r_value, score_words
-from segmentation.wrd import read_wrd, write_wrd
+from segmentation.formats.wrd import read_wrd, write_wrd
+from segmentation.metrics import score_words
+from segmentation.metrics.words import adjusted_rand, r_value
 from tests.helpers.strategies import seeded, tiers
-from vqapc_jax.errors import InputError
+from vqapc_jax.core import InputError
 from vqapc_jax.intervals import Interval
 
 

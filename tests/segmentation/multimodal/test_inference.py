@@ -122,7 +122,7 @@ def word_paths(lattice, shares, column):
 @pytest.mark.parametrize("seed", range(3))
 def test_the_word_model_agrees_with_every_path(seed):
     rng, shape = np.random.default_rng(seed), (POSITIONS, CONCEPTS, len(SIZES))
-    lattice = word.Lattice(
+    lattice = word.Trellis(
         rng.uniform(size=(SEGMENTS, *shape)),
         rng.uniform(size=SPOKEN.shape),
         simplex(rng, *shape),

@@ -7,7 +7,7 @@ from benchmarks import inputs
 from benchmarks.baselines.multimodal import expectation
 from segmentation.multimodal.batches import Pair, make_batches
 from segmentation.multimodal.kernels import GaussianKernel, Standardiser
-from segmentation.multimodal.model import Inputs, Model, PaperTables, log_likelihood, perceive
+from segmentation.multimodal.model import Inputs, Model, PaperTables, apply_kernels, log_likelihood
 
 
 @pytest.mark.parametrize("make", [inputs.captions, inputs.caption_features])
@@ -26,7 +26,7 @@ def test_the_numpy_loop_gives_the_same_likelihood_counts_and_gradients(make):
         ]
         tables = PaperTables(table[..., None], jnp.tile(jnp.array([0.8, 0.2]), (9, 1)))
         model = Model(tables, *(kernels or (None, None)), jnp.ones(50), Inputs(None, None, 1.0))
-        return log_likelihood(model, perceive(model, batch), batch).sum()
+        return log_likelihood(model, apply_kernels(model, batch), batch).sum()
 
     total, (slopes, by_means) = jax.jit(jax.value_and_grad(likelihood, (0, 1)))(table, means)
     expected = expectation(pairs, table, 0.8, *means)

@@ -3,12 +3,13 @@ import re
 import numpy as np
 import pytest
 import safetensors.numpy
+from launch.grounding.regions import resnet_features
 from PIL import Image
 
-from launch.grounding.regions import load_resnet, resnet_features
+from segmentation.multimodal.inputs.regions import load_resnet
 from tests.helpers.captions import captions_of
-from vqapc_jax.errors import InputError
-from vqapc_jax.pretrained import model_files
+from vqapc_jax.core import InputError
+from vqapc_jax.core.pretrained import model_files
 
 MEAN, DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 PICTURE = np.random.default_rng(0).integers(256, size=(50, 70, 3), dtype=np.uint8)

@@ -11,7 +11,7 @@ from segmentation.multimodal.config import GroundingConfig
 from segmentation.multimodal.decoding import NULL, align
 from segmentation.multimodal.em import em_iteration, start_training, train
 from segmentation.multimodal.model_file import load_model, save_model
-from vqapc_jax.errors import InputError
+from vqapc_jax.core import InputError
 
 KEY = jax.random.key(0)
 WORDS = [(0, 1, 2), (2, 1, 3), (4, 0, 5), (5, 3), (1, 4, 4)]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from benchmarks import inputs
 from benchmarks.baselines.unit_dp import quadratic
-from segmentation.unit_dp import segment_units
+from segmentation.units.dp import segment_units
 from tests.helpers.strategies import seeded
 
 _DP = jax.jit(lambda *arguments: segment_units(*arguments, min_frames=2, max_frames=4))

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from tests.helpers.audio import NOISE, save, touch_audio
-from vqapc_jax.audio import check_decodes
-from vqapc_jax.corpus import Recording, find_recordings
-from vqapc_jax.errors import InputError
+from vqapc_jax.audio.corpus import Recording, find_recordings
+from vqapc_jax.audio.reading import check_decodes
+from vqapc_jax.core import InputError
 
 
 @pytest.mark.usefixtures("scratch_folder")

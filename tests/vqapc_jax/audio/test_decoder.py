@@ -13,9 +13,10 @@ import soxr
 from scipy import signal
 
 from tests.helpers.audio import NOISE, SPEECH, save
-from vqapc_jax.audio import duration_s, read_audio, read_clips
-from vqapc_jax.corpus import find_recordings
-from vqapc_jax.errors import InputError
+from vqapc_jax.audio import read_audio
+from vqapc_jax.audio.corpus import find_recordings
+from vqapc_jax.audio.reading import duration_s, read_clips
+from vqapc_jax.core import InputError
 
 pytestmark = pytest.mark.usefixtures("scratch_folder")
 

@@ -3,8 +3,8 @@ import pytest
 
 from tests.helpers.audio import NOISE, listed, save, touch_audio
 from vqapc_jax import audio
-from vqapc_jax.corpus import Recording, find_recordings, read_segments
-from vqapc_jax.errors import InputError
+from vqapc_jax.audio.corpus import Recording, find_recordings, read_segments
+from vqapc_jax.core import InputError
 from vqapc_jax.intervals import Interval
 
 

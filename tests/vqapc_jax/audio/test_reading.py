@@ -6,15 +6,16 @@ import soundfile
 import soxr
 
 from launch.acquire import DEMO
-from segmentation.speech import find_speech
+from segmentation.metrics.overlaps import OverlapIndex
 from tests.helpers.audio import SPEECH, WORDS, save, tone
-from vqapc_jax.audio import read_audio, read_clips
-from vqapc_jax.corpus import find_recordings, read_pieces
-from vqapc_jax.errors import InputError
+from vqapc_jax.audio import read_audio
+from vqapc_jax.audio.corpus import find_recordings, read_pieces
+from vqapc_jax.audio.reading import read_clips
+from vqapc_jax.core import InputError
+from vqapc_jax.core.timebase import boundary_seconds
 from vqapc_jax.features import FeatureConfig
+from vqapc_jax.features.vad import find_speech
 from vqapc_jax.intervals import Interval
-from vqapc_jax.overlaps import OverlapIndex
-from vqapc_jax.timebase import boundary_seconds
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.helpers.strategies import seeded
-from vqapc_jax.errors import InputError
-from vqapc_jax.file_names import can_name_file, name_files
-from vqapc_jax.files import atomic_path, read_lines
+from vqapc_jax.core import InputError
+from vqapc_jax.core.file_names import can_name_file, name_files
+from vqapc_jax.core.files import atomic_path, read_lines
 
 
 @seeded

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from vqapc_jax import limits
+from vqapc_jax.core import limits
 
 
 def test_the_machines_memory_is_that_of_its_kernel():

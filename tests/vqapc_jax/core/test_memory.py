@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from vqapc_jax import job_memory, limits
-from vqapc_jax.errors import InputError
+from vqapc_jax.core import InputError, limits
+from vqapc_jax.core import limits as job_memory
 
 V1, V2 = "cgroup cgroup rw,memory", "cgroup2 cgroup2 rw"
 UNLIMITED_V1 = 2**63 - 4096

@@ -13,14 +13,15 @@ from pathlib import Path
 import huggingface_hub.constants
 import pytest
 
-from launch.grounding.inputs import CaptionFlags
-from launch.grounding.regions import load_resnet
-from launch.grounding.voices import VOICES, voice_files
+from launch.options import CaptionFlags
 from rl.listeners import ListenerConfig, make_listener
 from rl.task import Task
+from segmentation.multimodal.config import VOICES
+from segmentation.multimodal.datasets.voices import voice_files
+from segmentation.multimodal.inputs.regions import load_resnet
 from tests.helpers.paths import ROOT
-from vqapc_jax.errors import InputError
-from vqapc_jax.pretrained import REVISIONS, model_files
+from vqapc_jax.core import InputError
+from vqapc_jax.core.pretrained import REVISIONS, model_files
 
 OLD, NEW = "1" * 40, "2" * 40
 WHISPER = ListenerConfig().whisper_model

@@ -2,7 +2,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from tests.helpers.models import normal, tiny
-from vqapc_jax.encoding import encode_pieces, run_model
+from vqapc_jax.encoding import encode_pieces
+from vqapc_jax.encoding.inference import run_model
 from vqapc_jax.features import Piece
 
 

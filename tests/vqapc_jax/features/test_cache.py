@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 import soundfile
 
-from vqapc_jax import feature_cache
-from vqapc_jax.corpus import find_recordings, read_pieces
-from vqapc_jax.errors import InputError
-from vqapc_jax.feature_cache import cache_features
+from vqapc_jax.audio.corpus import find_recordings, read_pieces
+from vqapc_jax.core import InputError
 from vqapc_jax.features import FeatureConfig, stream_pieces
+from vqapc_jax.features import cache as feature_cache
+from vqapc_jax.features.cache import cache_features
 
 CONFIG = FeatureConfig(piece_s=1.0)
 

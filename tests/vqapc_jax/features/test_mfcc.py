@@ -1,6 +1,6 @@
 import numpy as np
 
-from vqapc_jax.mfcc import mfcc
+from vqapc_jax.features.mfcc import mfcc
 
 
 def test_mfccs_equal_the_cosine_sums():

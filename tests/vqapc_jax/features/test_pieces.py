@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.helpers.signals import noise
-from vqapc_jax.errors import InputError
+from vqapc_jax.core import InputError
 from vqapc_jax.features import FeatureConfig, stream_pieces
 from vqapc_jax.log_mel import log_mel
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from segmentation.speech import find_speech
 from vqapc_jax.features import FeatureConfig, stream_pieces
+from vqapc_jax.features.vad import find_speech
 
 
 @pytest.mark.parametrize("gain", [1.0, 1e-3])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.helpers.signals import noise
-from vqapc_jax.voicing import voicing
+from vqapc_jax.features.voicing import voicing
 
 
 @pytest.mark.parametrize("pitch", [80, 140, 300])

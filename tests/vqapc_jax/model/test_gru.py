@@ -4,7 +4,7 @@ import pytest
 from flax import nnx
 
 from tests.helpers.models import normal
-from vqapc_jax.gru import GRU
+from vqapc_jax.model.gru import GRU
 
 
 def test_gru_outputs_and_gradients_equal_pytorchs():

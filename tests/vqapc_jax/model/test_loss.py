@@ -5,10 +5,10 @@ import pytest
 
 from benchmarks import inputs
 from tests.helpers.models import normal, tiny
-from vqapc_jax.loss import loss_terms
+from vqapc_jax.config import TrainingConfig
 from vqapc_jax.model import ModelConfig
+from vqapc_jax.model.loss import loss_terms
 from vqapc_jax.torch_weights import from_state_dict
-from vqapc_jax.training import TrainingConfig
 
 
 def test_the_pytorch_model_has_the_same_loss():

@@ -4,8 +4,8 @@ import numpy as np
 from flax import nnx
 from scipy import stats
 
-from vqapc_jax.noise import uniform_noise
-from vqapc_jax.quantiser import Quantiser, best_code, straight_through
+from vqapc_jax.model.noise import uniform_noise
+from vqapc_jax.model.quantiser import Quantiser, best_code, straight_through
 
 
 def test_straight_through_is_hard_forwards_and_soft_backwards():

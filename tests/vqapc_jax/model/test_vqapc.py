@@ -9,9 +9,9 @@ from flax import nnx
 from jax.sharding import PartitionSpec
 
 from tests.helpers.models import normal, tiny
-from vqapc_jax.errors import InputError
-from vqapc_jax.loss import loss_terms
-from vqapc_jax.presets import PRESETS
+from vqapc_jax.config import PRESETS
+from vqapc_jax.core import InputError
+from vqapc_jax.model.loss import loss_terms
 
 
 def test_bfloat16_factors_move_outputs_and_gradients_by_about_their_rounding():

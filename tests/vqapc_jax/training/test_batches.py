@@ -4,8 +4,9 @@ import chex
 import numpy as np
 import pytest
 
-from vqapc_jax.batches import Batch, Windows
-from vqapc_jax.errors import InputError
+from segmentation.multimodal.batches import Batch
+from vqapc_jax.core import InputError
+from vqapc_jax.training.batches import Windows
 
 RNG = np.random.default_rng(0)
 CORPORA = {

@@ -6,17 +6,17 @@ import numpy as np
 import pytest
 
 from tests.helpers.models import MODEL, TRAINING, trained
-from vqapc_jax.checkpoints import (
+from vqapc_jax.config import Recipe
+from vqapc_jax.core import InputError
+from vqapc_jax.features import FeatureConfig
+from vqapc_jax.training.checkpoints import (
     Checkpoint,
     latest_files,
     latest_validation,
     load_checkpoint,
     save_checkpoint,
 )
-from vqapc_jax.errors import InputError
-from vqapc_jax.features import FeatureConfig
-from vqapc_jax.presets import Recipe
-from vqapc_jax.training import initial_state
+from vqapc_jax.training.trainer import initial_state
 
 
 def test_training_resumed_from_a_checkpoint_ends_where_unbroken_training_does(tmp_path):

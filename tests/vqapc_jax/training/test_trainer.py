@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from tests.helpers.models import MODEL, TRAINING, trained, utterances
-from vqapc_jax import devices
-from vqapc_jax.batches import Windows
+from vqapc_jax.core import InputError, devices
 from vqapc_jax.encoding import encode_pieces
-from vqapc_jax.errors import InputError
 from vqapc_jax.features import Piece
 from vqapc_jax.model import with_params
-from vqapc_jax.training import Trainer, code_usage, initial_state
-from vqapc_jax.update import parallel_updates
+from vqapc_jax.training import Trainer
+from vqapc_jax.training.batches import Windows
+from vqapc_jax.training.trainer import code_usage, initial_state
+from vqapc_jax.training.update import parallel_updates
 
 
 @pytest.mark.skipif(jax.default_backend() != "cpu", reason="needs several devices")
@@ -78,7 +78,7 @@ def test_one_call_makes_several_updates_while_their_states_fit(monkeypatch):
         return asked
 
     assert calls() == [0, 20]
-    monkeypatch.setattr("vqapc_jax.training._HISTORY_BYTES", 1)
+    monkeypatch.setattr("vqapc_jax.training.trainer._HISTORY_BYTES", 1)
     assert calls() == list(range(40))
 
 

@@ -5,8 +5,8 @@ import pytest
 
 from tests.helpers.models import MODEL, TRAINING, utterances
 from vqapc_jax.model import with_params
-from vqapc_jax.training import initial_state
-from vqapc_jax.validation import hold_out, validate
+from vqapc_jax.training.trainer import initial_state
+from vqapc_jax.training.validation import hold_out, validate
 
 
 def test_validation_equals_the_losses_of_single_utterances():
