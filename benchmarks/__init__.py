@@ -1,1 +1,1 @@
-"""Speed and quality, measured. `docs/performance.md` says how to run and read them."""
+"""Speed and quality, measured. `docs/results.md` says how to run and read them."""

@@ -19,7 +19,11 @@ METHODS = {
 def method_configs(*names: str) -> dict[str, type[Config]]:
     """The fields of the named methods, or of all, with the class of each."""
     methods = (pkgutil.resolve_name(METHODS[name]) for name in names or METHODS)
-    return {name: type(config) for each in methods for name, config in vars(each()).items()}
+    configs: dict[str, type[Config]] = {}
+    for name, config in (field for each in methods for field in vars(each()).items()):
+        if configs.setdefault(name, type(config)) is not type(config):
+            raise InputError(f"two methods have different configs named {name!r}; rename one")
+    return configs
 
 
 def make_segmenter(name: str, **configs: Config) -> "Segmenter":

@@ -105,6 +105,7 @@ class ScheduleConfig(Config):
 
 class Recipe(NamedTuple):
     """All that decides a model, apart from its audio and its key."""
+
     features: FeatureConfig
     model: ModelConfig
     training: TrainingConfig

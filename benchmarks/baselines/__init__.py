@@ -1,1 +1,1 @@
-"""What a competent user would write instead. `tests/test_baselines.py` checks that they agree."""
+"""What a competent user would write instead. `tests/` checks that they agree."""

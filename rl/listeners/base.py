@@ -2,7 +2,7 @@
 
 import pkgutil
 from collections.abc import Callable
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from jaxtyping import Float32
@@ -39,6 +39,7 @@ class ListenerConfig(Config):
     )
 
 
+@runtime_checkable
 class Listener(Protocol):
     """Says which task word a segment is. It attaches no meaning to the word."""
 

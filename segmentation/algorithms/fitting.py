@@ -28,7 +28,7 @@ def fit(
     return replace_params(network, params)
 
 
-def replace_params(network: nnx.Module, params: nnx.State) -> Any:
+def replace_params(network: nnx.Module, params: Any) -> Any:
     """A copy with other parameters. The rest of its state is never trained."""
     graph, rest = nnx.graphdef(network), nnx.state(network, nnx.Not(nnx.Param))
     return nnx.merge(graph, params, rest, copy=True)

@@ -14,7 +14,8 @@ def between(edges: Sequence[int] | np.ndarray) -> Spans:
     return np.column_stack([edges[:-1], edges[1:]])
 
 
-def join(spans: Sequence[Spans]) -> Spans:
+def join(spans: Sequence[np.ndarray]) -> Spans:
+    """Several arrays of spans, or none, as one."""
     return np.concatenate([np.zeros((0, 2), int), *spans])
 
 

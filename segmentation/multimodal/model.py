@@ -63,6 +63,7 @@ class Posteriors(NamedTuple):
 
 def apply_kernels(model: Model, batch: Batch) -> Posteriors:
     """p(concept | region) and p(phone | segment), for each side that is features."""
+
     def classify(kernel: nnx.Module | None, features: Array) -> Array | None:
         if kernel is None:
             return None

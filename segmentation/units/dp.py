@@ -1,4 +1,4 @@
-"""Duration-penalised segmentation of frames into units (DPDP; thesis section 2.4).
+"""DPDP: duration-penalised units (Kamper and van Niekerk 2020; thesis section 2.4).
 
 The best split of the first t frames is
 

@@ -2,10 +2,10 @@
 
 import json
 
+from launch.ground import DEMO_CAPTIONS
 from segmentation.multimodal.captions import read_captions
-from segmentation.multimodal.inputs import regions as inputs
 
-RECORDING = inputs.DEMO.with_name("synthetic_digits.ogg")
+RECORDING = DEMO_CAPTIONS.with_name("synthetic_digits.ogg")
 
 
 def write(path, records, ending="\n", encoding="utf-8"):

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -11,16 +12,17 @@ import soundfile
 from PIL import Image
 
 from launch import ground, reproduce
-from segmentation.multimodal import batches, model_file
-from segmentation.multimodal import grounder as learning
-from segmentation.multimodal.captions import read_captions
+from launch.ground import DEMO_CAPTIONS
+from segmentation.multimodal import batches, decoding, em, model_file
+from segmentation.multimodal.captions import make_caption, read_captions
+from segmentation.multimodal.config import EncoderOptions, GroundingConfig, InputConfig
 from segmentation.multimodal.decoding import Alignment
-from segmentation.multimodal.inputs import images as regions
-from segmentation.multimodal.inputs import regions as inputs
-from segmentation.multimodal.inputs import speech
+from segmentation.multimodal.grounder import fit_encoders, load_grounder, train_grounder
+from segmentation.multimodal.inputs import images
 from segmentation.multimodal.model import Inputs
 from tests.helpers.captions import read, run, write
 from vqapc_jax.config import PRESETS
+from vqapc_jax.core import InputError
 from vqapc_jax.features import FeatureConfig
 from vqapc_jax.model import ModelConfig
 from vqapc_jax.training.checkpoints import Checkpoint, save_checkpoint
@@ -138,7 +140,7 @@ def test_overwrite_keeps_the_old_model_when_the_new_input_is_bad(toy, tmp_path, 
 def test_deep_and_transparent_images_look_as_they_should(tmp_path, pixel, expected):
     Image.fromarray(np.full((4, 4, *pixel.shape), pixel)).save(tmp_path / "p.png")
     path = write(tmp_path / "c.jsonl", [GOOD | {"regions": [{"image": "p.png"}]}])
-    ((_, crop),) = regions.crops(read_captions(path), 2)
+    ((_, crop),) = images.crops(read_captions(path), 2)
     assert (np.asarray(crop) == expected).all()
 
 
@@ -216,26 +218,26 @@ def test_the_demo_is_learnt_from_raw_audio_and_pixels(tmp_path, one_shape):
 
 @pytest.fixture
 def few(tmp_path):
-    for path in inputs.DEMO.parent.glob("*_digits.*"):
+    for path in DEMO_CAPTIONS.parent.glob("*_digits.*"):
         shutil.copy(path, tmp_path)
-    return write(tmp_path / "few.jsonl", read(inputs.DEMO)[:4])
+    return write(tmp_path / "few.jsonl", read(DEMO_CAPTIONS)[:4])
 
 
 @pytest.fixture
 def segments_met(toy, monkeypatch):
     """Stands in for the model, which gives everything to the first region, to see its inputs."""
-    met, model = [], ground.load_model(toy / "out" / "model.npz").model
+    met, model = [], model_file.load_model(toy / "out" / "model.npz").model
 
     def align(_, pairs):
         met.append([pair.speech for pair in pairs])
         return [Alignment(np.zeros(len(p.speech), int), np.arange(len(p.regions))) for p in pairs]
 
     def train(pairs, *_, **__):
-        return model._replace(inputs=Inputs(*batches.widths_of(pairs[0]), 1.0))
+        return model._replace(inputs=Inputs(*pairs[0].widths, 1.0))
 
-    monkeypatch.setattr(learning, "train", train)
+    monkeypatch.setattr(em, "train", train)
     monkeypatch.setattr(model_file, "_kernel", lambda *_: None)
-    monkeypatch.setattr(learning, "align", align)
+    monkeypatch.setattr(decoding, "align", align)
     return met
 
 
@@ -261,8 +263,8 @@ def test_units_take_the_features_that_their_checkpoint_was_trained_on(few, tmp_p
     for piece_s in (1.0, 10.0):
         saved = Checkpoint(recipe._replace(features=FeatureConfig(piece_s)), state)
         save_checkpoint(folder := tmp_path / str(piece_s), saved)
-        encoder = speech.fit_units(captions := read_captions(few)[:1], folder, 1, key)
-        found.append(speech.encode_speech(encoder, captions)[0].values)
+        options = EncoderOptions(InputConfig("units", checkpoint=folder))
+        found.append(fit_encoders(read_captions(few)[:1], key, options).speech[0].values)
     assert not np.allclose(found[0][-1], found[1][-1], atol=0.01)
 
 
@@ -290,3 +292,23 @@ def test_the_word_model_finds_the_papers_words(data, tmp_path):
     path = write(tmp_path / "c.jsonl", records)
     metrics = run(ground, tmp_path / "out", f"--captions={path}", "--iterations=12")
     assert min(metrics["accuracy"], metrics["token_f"]) > 0.995 and metrics["type_f"] > 0.95
+
+
+def test_the_library_trains_and_aligns_as_the_command_does(few, tmp_path, monkeypatch):
+    sizes = {"iterations": 2, "concepts": 4, "phone_clusters": 4}
+    run(ground, tmp_path / "out", f"--captions={few}", *(f"--{n}={v}" for n, v in sizes.items()))
+    trained = train_grounder(read_captions(few), jax.random.key(0), GroundingConfig(**sizes))
+    trained.save(tmp_path / "own.npz")
+    own, commands = (dict(np.load(tmp_path / name)) for name in ("own.npz", "out/model.npz"))
+    np.testing.assert_equal(own, commands)
+
+    monkeypatch.chdir(tmp_path)
+    line, written = read(few)[2], read(tmp_path / "out/alignments.jsonl")[2]
+    caption = make_caption(audio=Path(line["audio"]), span=line["span"], regions=line["regions"])
+    (result,) = load_grounder("out").align([caption])
+    assert [[*word[:2], line["concepts"][word.region]] for word in result.words] == written["words"]
+    assert result.words
+    with pytest.raises(InputError, match="caption 0: has no regions with features"):
+        trained.align([make_caption(audio=line["audio"], regions=[{"image": "a.png"}])])
+    with pytest.raises(InputError, match=r"caption 'b': absent\.wav: No such file"):
+        trained.align([make_caption(id="b", audio="absent.wav", regions=line["regions"])])

@@ -9,9 +9,10 @@ from PIL import Image
 from launch import make_captions
 from rl.task import DIGITS
 from segmentation.formats.wrd import read_wrd
+from segmentation.multimodal import inputs
 from segmentation.multimodal.captions import read_captions
 from segmentation.multimodal.datasets import voices
-from segmentation.multimodal.inputs import regions as inputs
+from segmentation.multimodal.grounder import check_files
 from tests.helpers.captions import RECORDING, run, write
 from vqapc_jax.audio import read_audio
 from vqapc_jax.audio.reading import read_clips
@@ -33,7 +34,7 @@ def test_mnist_captions_keep_clips_and_images_apart(tmp_path):
     pictures, sounds = [], []
     for part in ("captions", "held_out"):
         captions = read_captions(tmp_path / "out" / f"{part}.jsonl")
-        inputs.check_files(captions)
+        check_files(captions)
         rows = np.concatenate(inputs.encode_regions(inputs.RegionEncoder("features", {}), captions))
         assert [DIGITS[int(row[0]) % 10] for row in rows] == [n for c in captions for n in c.names]
         assert any(c.names != tuple(w.concept for w in c.reference.words) for c in captions)
@@ -67,7 +68,7 @@ def test_coco_captions_have_the_times_of_their_phones(tmp_path, monkeypatch):
     path = write(tmp_path / "instances.json", [content])
     flags = f"--coco={path}", "--count=5", "--regions=2", "--takes=2"
     assert run(make_captions, tmp_path / "out", *flags)["classes"] == 2
-    inputs.check_files(captions := read_captions(tmp_path / "out" / "captions.jsonl"))
+    check_files(captions := read_captions(tmp_path / "out" / "captions.jsonl"))
     for caption in captions:
         assert caption.names == tuple(names[region.box[1]] for region in caption.regions)
         assert "".join(caption.phones) == "".join(w.concept for w in caption.reference.words)

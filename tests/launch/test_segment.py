@@ -1,12 +1,18 @@
+import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from launch.acquire import DEMO
 from segmentation.formats.wrd import read_wrd, write_wrd
+from segmentation.methods import METHODS
 from tests.helpers.audio import NOISE, SPEECH, WORDS, decomposed, listed, save
 from tests.helpers.commands import metrics, vqapc
 from tests.helpers.paths import SEGMENT
+from vqapc_jax.audio.reading import read_audio
 
 pytestmark = pytest.mark.usefixtures("scratch_folder")
 
@@ -62,3 +68,46 @@ def test_a_segment_gives_the_words_of_its_own_file_and_other_times_are_another_r
     listed("r long.flac", "u r 0.5 3")
     assert vqapc("segment", *SEGMENT, audio="data") == 1
     assert "another --audio" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_neither_a_reference_nor_a_files_name_changes_what_a_method_finds(method):
+    samples = read_audio(DEMO)[: 12 * 16_000]
+    truth = [word for word in read_wrd(DEMO.with_suffix(".wrd")) if word.end_s < 12]
+    flags = [SEGMENT[0], "--embedding_rounds=1", "--sweeps=5", "--chains=1", "--es_clusters=4"]
+    write_wrd("truth.wrd", [word._replace(recording="seven") for word in truth])
+    found = []
+    for name, reference in (("a", []), ("seven", ["--reference=truth.wrd"])):
+        audio = save(f"{name}.wav", samples)
+        assert vqapc("segment", *flags, *reference, method=method, audio=audio, out=name) == 0
+        found.append([[i[1:] for i in read_wrd(f"{name}/{n}.wrd")] for n in ("words", "units")])
+    assert found[0] == found[1] and len(found[0][0]) > 5
+    assert metrics(Path("seven"))["words"] == len(truth)
+
+
+EVEN_CUTS = """
+from segmentation import Segmentation, Segmenter
+from vqapc_jax import Interval
+from vqapc_jax.core import Config, setting
+
+class EvenConfig(Config):
+    "Even cuts."
+    prefix = "even_"
+    count: int = setting(2, "Words in each piece.")
+
+class Even(Segmenter):
+    even: EvenConfig = EvenConfig()
+    def segment(self, model, encoded, key, on_progress):
+        name = encoded[0].piece.recording
+        return Segmentation([Interval(name, i, i + 1, "0") for i in range(self.even.count)])
+"""
+
+
+def test_a_new_method_takes_one_file_and_one_line():
+    Path("even.py").write_text(EVEN_CUTS)
+    script = "from segmentation import METHODS; METHODS['even'] = 'even:Even'"
+    script += "; from launch.cli import main; main()"
+    flags = [SEGMENT[0], f"--audio={save('a.wav')}", "--method=even", "--even_count=3"]
+    subprocess.run([sys.executable, "-c", script, "segment", *flags], check=True)
+    assert [word.start_s for word in read_wrd("run/words.wrd")] == [0, 1, 2]
+    assert json.loads(Path("run/config.json").read_text())["settings"]["even"] == {"count": 3}

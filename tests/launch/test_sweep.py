@@ -5,7 +5,7 @@ import pytest
 
 from launch import sweep
 from rl.listeners.heard import Heard, write_heard
-from rl.sweep import resume as finished_runs
+from rl.sweep import resume
 from rl.sweep.statistics import confidence_interval
 from rl.task import DIGITS
 from tests.helpers.commands import episodes, table, vqapc
@@ -20,7 +20,7 @@ def run(out, *flags):
 
 def watch(monkeypatch, stop_after=None):
     """List the runs that are made, and interrupt after some of them."""
-    made, real = [], finished_runs.sweep
+    made, real = [], resume.run_sweep
 
     def watched(*arguments, on_run, **named):
         def finish(index, record):
@@ -31,7 +31,7 @@ def watch(monkeypatch, stop_after=None):
 
         return real(*arguments, on_run=finish, **named)
 
-    monkeypatch.setattr(finished_runs, "sweep", watched)
+    monkeypatch.setattr(resume, "run_sweep", watched)
     return made
 
 

@@ -1,4 +1,6 @@
+import hashlib
 import signal
+from collections import Counter
 
 import chex
 import numpy as np
@@ -81,3 +83,10 @@ def test_a_loss_that_is_not_finite_keeps_the_last_good_checkpoint(
         (tmp_path / left_by_a_kill).mkdir(parents=True)
     assert vqapc("train", audio, *ONE_LAYER, "--overwrite", steps=3, out=tmp_path) == 0
     assert load_checkpoint(tmp_path).state.step == latest_validation(tmp_path / "best")[0] == 3
+
+
+def test_each_file_is_hashed_once(audio, tmp_path, monkeypatch):
+    hashed, real = [], hashlib.file_digest
+    monkeypatch.setattr(hashlib, "file_digest", lambda f, n: hashed.append(f.name) or real(f, n))
+    assert vqapc("train", audio, *ONE_LAYER, steps=1, out=tmp_path, cache_dir=tmp_path / "c") == 0
+    assert Counter(Counter(name for name in hashed if name.endswith(".wav")).values()) == {1: 14}

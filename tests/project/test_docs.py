@@ -5,7 +5,6 @@ import re
 import shlex
 
 import pytest
-from launch.flags import Group
 
 from launch.harness.flags import Flags
 from launch.harness.usage import COMMANDS
@@ -39,4 +38,4 @@ def test_every_command_in_the_manual_parses():
     assert len(lines) > 20
     for name, *arguments in (shlex.split(line, comments=True) for line in lines):
         command = importlib.import_module(f"launch.{name}").COMMAND
-        Flags([Group(CommonFlags), *command.groups]).parse(arguments)
+        Flags([CommonFlags, *command.configs]).parse(arguments)

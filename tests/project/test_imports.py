@@ -1,7 +1,13 @@
 import ast
+import importlib.metadata
 import importlib.util
+import itertools
+import pkgutil
+import re
 import subprocess
 import sys
+import tomllib
+from collections import Counter
 
 import pytest
 
@@ -14,8 +20,12 @@ FORBIDDEN = {
 }
 NEED_MORE_THAN_JAX = (
     "vqapc_jax.audio",
-    "vqapc_jax.corpus",
-    "vqapc_jax.feature_cache",
+    "vqapc_jax.features.cache",
+    "segmentation.formats.clips",
+    "segmentation.metrics.reference",
+    "segmentation.multimodal.datasets",
+    "segmentation.multimodal.grounder",
+    "segmentation.multimodal.inputs",
     "rl.listeners",
 )
 
@@ -39,18 +49,18 @@ def test_no_module_needs_jaxs_private_names_to_be_imported(package):
 
 @pytest.mark.parametrize("package", FORBIDDEN)
 def test_imports_run_one_way(package):
-    for path in [*(ROOT / package).rglob("*.py"), ROOT / package / "__init__.pyi"]:
+    for path in (ROOT / package).rglob("*.py"):
         nodes = list(ast.walk(ast.parse(path.read_text())))
         names = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
         names += [a.name for node in nodes if isinstance(node, ast.Import) for a in node.names]
         assert not {name.split(".")[0] for name in names} & FORBIDDEN[package], path
 
 
-@pytest.mark.parametrize("package", FORBIDDEN)
+@pytest.mark.parametrize("package", [*FORBIDDEN, "segmentation.multimodal"])
 def test_every_exported_name_is_documented_and_hides_no_module(package):
-    module, page = importlib.import_module(package), (ROOT / "docs/api.md").read_text()
-    stub = ast.parse((ROOT / package / "__init__.pyi").read_text())
-    assert sorted(ast.literal_eval(stub.body[-1].value)) == module.__all__
+    module = importlib.import_module(package)
+    page = "".join((ROOT / "docs" / name).read_text() for name in ("api.md", "grounding.md"))
+    assert len(module.__all__) > 5
     for name in module.__all__:
         assert f"`{name}" in page and not importlib.util.find_spec(f"{package}.{name}")
         assert getattr(module, name) is not None
@@ -71,7 +81,7 @@ for name in {[name for name in modules if not name.startswith(NEED_MORE_THAN_JAX
     importlib.import_module(name)
 for package in {list(FORBIDDEN)}:
     exec(f"from {{package}} import *")
-absent = "soundfile soxr librosa matplotlib pocketsphinx speech_recognition torch".split()
+absent = "av soundfile soxr librosa matplotlib pocketsphinx speech_recognition torch".split()
 assert not set(absent) & set(sys.modules)
 assert not xla_bridge.backends_are_initialized()
 assert before.items() <= jax.config.values.items()
@@ -90,3 +100,68 @@ def test_nothing_is_unpickled():
                     assert ast.unparse(node.value) == "False", path
                 elif isinstance(node, ast.Call) and ast.unparse(node.func) == "torch.load":
                     assert "weights_only=True" in ast.unparse(node), path
+
+
+def sources(*packages):
+    for path in (path for package in packages for path in (ROOT / package).rglob("*.py")):
+        yield path, ast.parse(path.read_text())
+
+
+def test_all_that_is_imported_is_declared():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = [project["optional-dependencies"][name] for name in ("torch", "demo")]
+
+    def names(requirements):
+        return {re.match(r"[\w.-]+", each)[0].lower().replace("_", "-") for each in requirements}
+
+    # Those of the extras need not be installed, and are imported only inside functions.
+    required, optional = names(project["dependencies"]), names(itertools.chain(*extras))
+    providers = importlib.metadata.packages_distributions() | {"piper": ["piper-tts"]}
+    for path, tree in sources(*FORBIDDEN, "launch"):
+        imports = [node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
+        at_once = set(imported_at_once(tree))
+        for name in (name for node in imports for name in imported_at_once(node)):
+            if (top := name.split(".")[0]) not in (*sys.stdlib_module_names, *FORBIDDEN, "launch"):
+                allowed = required if name in at_once else required | optional
+                assert names(providers.get(top, [top])) & allowed, (path, name)
+
+
+def test_the_library_names_no_flags():
+    for path, tree in sources(*FORBIDDEN):
+        texts = [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)]
+        assert not [text for text in texts if re.search(r"(^|[ `])--\w", str(text))], path
+
+
+def test_no_two_classes_share_a_name():
+    nodes = (node for _, tree in sources(*FORBIDDEN, "launch") for node in tree.body)
+    names = Counter(node.name for node in nodes if isinstance(node, ast.ClassDef))
+    assert not [name for name, count in names.items() if count > 1]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "vqapc_jax.audio:read_audio",
+        "vqapc_jax.log_mel:log_mel",
+        "vqapc_jax.training:Trainer",
+        "vqapc_jax.intervals:Interval",
+        "vqapc_jax.torch_weights:from_state_dict",
+        "launch.acquire:DEMO",
+        "segmentation.metrics:score_words",
+        "segmentation.timed_text:time_words",
+        "rl.listeners:listen",
+        "rl.sweep:sweep",
+        "rl.sweep:Run",
+        "rl.lanes:EpisodeConfig",
+        "rl.lanes:Record",
+        "rl.explorer:ExplorerConfig",
+        "rl.dqn:DQNConfig",
+        "rl.environment:make_environment",
+        "rl.environment:Environment",
+        "rl.task:Task",
+        "rl.q_network:WideTrunk",
+        "segmentation.multimodal.segments:even_steps",
+    ],
+)
+def test_the_paths_of_earlier_manuals_still_import(name):
+    assert pkgutil.resolve_name(name)

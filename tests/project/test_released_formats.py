@@ -11,7 +11,7 @@ import pytest
 
 from rl.listeners import listen, open_cache, sphinx
 from rl.listeners.heard import read_heard
-from rl.sweep import resume as finished_runs
+from rl.sweep import resume
 from rl.task import Task
 from segmentation.formats.alignments import read_alignment
 from segmentation.formats.labels import without_silence
@@ -19,10 +19,10 @@ from segmentation.formats.wrd import read_wrd
 from tests.helpers.commands import metrics, vqapc
 from tests.helpers.paths import RELEASED, SWEEP
 from vqapc_jax.audio.corpus import find_recordings, read_pieces, read_segments
-from vqapc_jax.training.log import read_log
 from vqapc_jax.features import FeatureConfig
 from vqapc_jax.features import cache as feature_cache
 from vqapc_jax.training.checkpoints import load_checkpoint
+from vqapc_jax.training.log import read_log
 
 since_0_2 = pytest.mark.parametrize("release", ["0.2.0"], indirect=True)
 TRAIN = ["--audio=words.flac", "--rnn_hidden_size=8", "--codebook_size=4", "--code_dim=8"]
@@ -74,7 +74,7 @@ def test_the_stored_settings_and_ledger_still_guard_the_folder(capsys):
 
 def test_a_stored_sweep_gives_its_table_again_without_training(release, monkeypatch):
     # A later release makes its own runs by design, but must still be able to read these.
-    monkeypatch.setattr(finished_runs, "_RELEASE", release.name)
+    monkeypatch.setattr(resume, "_RELEASE", release.name)
     assert vqapc("sweep", *SWEEP, out="sweep") == 0
     for name in ("sweep/episodes.csv", "sweep/runs.jsonl"):
         assert Path(name).read_bytes() == (release / name).read_bytes()
@@ -146,3 +146,14 @@ def test_stored_textgrids_are_read_and_exported_again_unchanged(release):
     assert vqapc("export", found="acquire/words.wrd", units="acquire/units.wrd", out="export") == 0
     grid = "export/textgrids/words.TextGrid"
     assert Path(grid).read_bytes() == (release / grid).read_bytes()
+
+
+@since_0_2
+def test_overwriting_a_stored_run_with_another_command_removes_its_checkpoints():
+    assert (
+        vqapc("evaluate", "--overwrite", reference="words.wrd", found="words.wrd", out="train") == 0
+    )
+    assert [path.name for path in sorted(Path("train").glob("[a-z]*"))] == [
+        "config.json",
+        "metrics.json",
+    ]

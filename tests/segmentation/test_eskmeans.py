@@ -4,11 +4,10 @@ import jax
 import numpy as np
 import pytest
 from flax import nnx
-from segmentation.discovery import MethodConfig, discover_words
 from sklearn.metrics import adjusted_rand_score
 
 from launch.acquire import DEMO
-from segmentation.eskmeans import ESKMeansConfig, segment_eskmeans
+from segmentation.eskmeans import ESKMeansConfig, ESKMeansSegmenter, segment_eskmeans
 from segmentation.formats.wrd import read_wrd
 from segmentation.metrics import score_words
 from segmentation.units import UnitConfig
@@ -55,7 +54,7 @@ def discover(audio, pieces=slice(None), **options):
     model = VQAPC(shape, rngs=nnx.Rngs(0))
     audio = list(read_pieces(find_recordings(audio), FeatureConfig()))[pieces]
     encoded = list(encode_pieces(model, audio))
-    return discover_words(model, encoded, KEY, method=MethodConfig("eskmeans"), **options)
+    return ESKMeansSegmenter(**options).segment(model, encoded, KEY)
 
 
 def test_digits_are_found_as_well_as_in_the_thesis(data):

@@ -29,6 +29,7 @@ _MOST_WORKERS = 16
 
 class Encoded(NamedTuple):
     """A piece, with a state and a code for each of its 10 ms frames."""
+
     piece: Piece
     hidden: Float32[np.ndarray, "frames size"]  # the states under the last quantiser
     codes: Int32[np.ndarray, " frames"]

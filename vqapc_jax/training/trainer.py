@@ -188,7 +188,7 @@ class Trainer:
         while self.step < min(self._made.stop, last):
             index = self.step - self._made.start
             l1, code_counts, frames, finite = (part[index] for part in self._measured())
-            check_finite(finite, self.step + 1)
+            check_finite(bool(finite), self.step + 1)
             self.step += 1
             yield StepReport(self.step, float(l1), code_usage(code_counts).perplexity, int(frames))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -30,6 +30,7 @@ class ClassExamples(NamedTuple):
     takes: Sequence[WordToken]
 
 
+@runtime_checkable
 class CaptionSource(Protocol):
     @property
     def classes(self) -> Collection[str]: ...

@@ -1,20 +1,17 @@
+import json
+
 import numpy as np
 import pytest
-from launch.flags import Group
 
-from launch.experiments import learning, learning_published
-from launch.harness.flags import Flags
-from launch.harness.run_folder import RunFolder
-from launch.options import CommonFlags
-from tests.helpers.commands import episodes
+from launch.experiments import published
+from tests.helpers.commands import episodes, vqapc
 
 
 def reproduce(name, folder, *arguments):
-    flags = Flags([Group(CommonFlags), *learning.GROUPS])
-    flags.parse(["--seeds=2", "--episodes=2", *arguments])
-    experiment = learning.EXPERIMENTS[name](flags)
-    text = experiment.run(RunFolder(folder), 0)
-    assert {path.name for path in folder.iterdir()} == set(experiment.outputs)
+    assert vqapc("reproduce", *arguments, experiment=name, seeds=2, episodes=2, out=folder) == 0
+    listed = json.loads((folder / "config.json").read_text())["outputs"]
+    assert {path.name for path in folder.glob("[a-z]*")} == {*listed, "config.json"}
+    text = (folder / "results.md").read_text()
     return [line.strip("| ").split(" | ") for line in text.splitlines() if line.startswith("|")]
 
 
@@ -42,6 +39,6 @@ def test_the_curves_use_the_thesiss_segmentations(tmp_path):
     }
     # Tables 10, 11 and 19, which the thesis rounds from the runs of its appendix.
     averages = [(247, 72), (481, 161), (455, 151), (231, 75), (424, 111), (411, 118), (735, 282)]
-    for name, average in zip(learning_published.SEGMENTATIONS, averages, strict=True):
+    for name, average in zip(published("learning")["segmentations"], averages, strict=True):
         sizes = [size for (each, _), size in found.items() if each == name]
         assert np.mean(sizes, axis=0) == pytest.approx(average, abs=1)

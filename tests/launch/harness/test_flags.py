@@ -1,3 +1,6 @@
+import dataclasses
+import importlib
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -5,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from launch.harness.usage import COMMANDS
+from launch.options import CommonFlags
 from tests.helpers.commands import vqapc
 
 
@@ -58,9 +62,27 @@ def test_a_mistake_gets_one_line_and_writes_nothing(
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_every_command_has_help(command, capsys):
-    assert vqapc(command, "--help") == 0
-    assert "--seed" in capsys.readouterr().out
+def test_help_has_a_few_real_flags_and_helpfull_has_all_in_groups(command, capsys):
+    pages = []
+    for flag in ("--help", "--helpfull"):
+        assert vqapc(command, flag) == 0
+        pages.append(re.findall(r"^  --.*(?:\n {6}.*)*", text := capsys.readouterr().out, re.M))
+    assert {*pages[0]} <= {*pages[1]} and 2 < len(pages[0]) <= 10
+    configs = {CommonFlags, *importlib.import_module(f"launch.{command}").COMMAND.configs}
+    assert len(pages[1]) == sum(len(dataclasses.fields(config)) for config in configs)
+    assert len(set(re.findall(r"^[A-Z][^=]*?:\n  --", text, re.M))) == len(configs)
+
+
+@pytest.mark.parametrize(
+    "program", [["-m", "launch.acquire"], [Path(sys.executable).with_name("vqapc"), "acquire"]]
+)
+def test_help_imports_nothing_slow(program):
+    result = subprocess.run(
+        [sys.executable, "-X", "importtime", *program, "--help"], capture_output=True, text=True
+    )
+    assert result.returncode == 0 and "--listener: <whisper|" in result.stdout
+    imported = set(re.findall(r"\| +(\w+)$", result.stderr, re.M))
+    assert "absl" in imported and not imported & {"jax", "scipy", "numba", "av"}
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 import soundfile
 
 from rl.config import EpisodeConfig
-from rl.sweep import resume as finished_runs
+from rl.sweep import resume
 from tests.helpers.commands import TINY, vqapc
 from tests.helpers.processes import python
 from vqapc_jax.core import InputError
@@ -73,7 +73,7 @@ def test_a_full_disk_keeps_the_finished_runs_and_names_their_file():
     earlier = path.read_bytes().rstrip()
     path.write_bytes(earlier)
     with room_for(len(earlier)), pytest.raises(InputError, match=r"runs\.jsonl: File too large"):
-        finished_runs.resumable_sweep(path, [], EpisodeConfig())
+        resume.resumable_sweep(path, [], EpisodeConfig())
     assert path.read_bytes() == earlier
 
 

@@ -6,10 +6,10 @@ from tests.helpers.processes import finish, free_address
 # Joins a job on a host with stand-ins for GPUs, and prints those that JAX is to take.
 JOIN = """
 import os, jax
-from launch import gpus, hosts
+from launch.harness import gpus, hosts
 gpus.visible = lambda: list(os.environ["GPUS"])
 jax.default_backend = lambda: "gpu"
-hosts.join(hosts.HostFlags(distributed=True))
+hosts.join_job(hosts.HostFlags(distributed=True))
 print(jax.config.read("jax_cuda_visible_devices"), jax.config.jax_enable_compilation_cache)
 """
 

@@ -18,8 +18,10 @@ def source(tmp_path):
 
 
 def run(out, source, config=TPConfig(), output="result", **common):
-    plan = Plan("test", {"tp": config}, {"text": one_file(source)}, [output])
-    with open_run(CommonFlags(out, **common), plan) as folder:
+    plan = Plan(
+        "test", CommonFlags(out, **common), {"tp": config}, {"text": one_file(source)}, [output]
+    )
+    with open_run(plan) as folder:
         write_text(folder.path / output, config.dependency)
 
 
@@ -76,14 +78,14 @@ def test_an_input_is_not_deleted_even_by_overwrite(tmp_path, source):
 
 def test_two_runs_cannot_share_a_folder_at_once(tmp_path, source):
     with (
-        open_run(CommonFlags(tmp_path), Plan("first", {}, {}, [])),
+        open_run(Plan("first", CommonFlags(tmp_path), {}, {}, [])),
         pytest.raises(InputError, match="another run"),
     ):
         run(tmp_path, source)
 
 
 def fill(out, during=lambda: None, **common):
-    with open_run(CommonFlags(out, **common), Plan("test", {}, {}, ["grids"])) as folder:
+    with open_run(Plan("test", CommonFlags(out, **common), {}, {}, ["grids"])) as folder:
         write_text(folder.path / "grids/deep/a", "ours")
         during()
 
@@ -183,7 +185,7 @@ def test_a_note_in_the_settings_outlives_a_repeat(tmp_path):
 @pytest.mark.parametrize("order", [1, -1])
 def test_an_input_that_is_added_or_taken_away_makes_another_run(tmp_path, source, order):
     def run_with(inputs):
-        with open_run(CommonFlags(tmp_path / "out"), Plan("test", {}, inputs, [])):
+        with open_run(Plan("test", CommonFlags(tmp_path / "out"), {}, inputs, [])):
             pass
 
     first, second = [{}, {"checkpoint": one_file(source)}][::order]
@@ -196,8 +198,14 @@ def test_an_input_that_is_added_or_taken_away_makes_another_run(tmp_path, source
 def test_a_model_folder_with_other_weights_makes_another_run(tmp_path):
     def run_with(weights):
         write_text(tmp_path / "model/model.safetensors", weights)
-        plan = Plan("test", {}, local_models("resnet", str(tmp_path / "model")), [])
-        with open_run(CommonFlags(tmp_path / "out"), plan):
+        plan = Plan(
+            "test",
+            CommonFlags(tmp_path / "out"),
+            {},
+            local_models("resnet", str(tmp_path / "model")),
+            [],
+        )
+        with open_run(plan):
             pass
 
     run_with("first")
@@ -207,11 +215,11 @@ def test_a_model_folder_with_other_weights_makes_another_run(tmp_path):
 
 def test_another_programs_checkpoint_is_neither_deleted_nor_taken_over(tmp_path):
     write_text(tmp_path / "checkpoints/5/weights", "theirs")
-    plan = Plan("test", {}, {}, ["checkpoints"])
+    plan = {"outputs": ["checkpoints"], "progress": [r"checkpoints/\d+/.+"]}
     for overwrite, cause in [(False, "holds files"), (True, "move it away")]:
         with (
             pytest.raises(InputError, match=cause),
-            open_run(CommonFlags(tmp_path, 0, overwrite), plan),
+            open_run(Plan("test", CommonFlags(tmp_path, 0, overwrite), **plan)),
         ):
             pass
     assert (tmp_path / "checkpoints/5/weights").read_text() == "theirs"

@@ -15,6 +15,7 @@ from rl.listeners.base import pcm16
 from rl.listeners.online import ENGINES
 from rl.task import Task
 from segmentation.formats.wrd import read_wrd
+from segmentation.metrics.overlaps import OverlapIndex
 from vqapc_jax.audio.reading import read_clips
 from vqapc_jax.core import InputError
 from vqapc_jax.intervals import Interval
@@ -101,7 +102,7 @@ def test_a_model_that_cannot_be_had_names_the_alternatives(tmp_path):
 
 def test_the_reference_listener_hears_whole_task_words_only():
     words = [Interval("a", 0, 1, "ONE"), Interval("a", 1, 2, "two"), Interval("a", 3, 4, "cat")]
-    listener = make_listener(ListenerConfig("reference"), Task(), words)
+    listener = make_listener(ListenerConfig("reference"), Task(), OverlapIndex(words).whole_word)
     segments = [("a", 0.2, 1.2), ("a", 0.0, 2.0), ("a", 1.5, 2.0), ("a", 3.0, 4.0), ("b", 0.0, 1.0)]
     assert [listener.hear(Interval(*s, "0"), np.zeros(1, np.float32)) for s in segments] == [
         "one",
@@ -114,7 +115,7 @@ def test_the_reference_listener_hears_whole_task_words_only():
 
 def test_the_reference_listener_does_not_take_homophones_for_task_words():
     words = [Interval("a", i, i + 1, label) for i, label in enumerate(["to", "won", "TWO", "4"])]
-    listener = make_listener(ListenerConfig("reference"), Task(), words)
+    listener = make_listener(ListenerConfig("reference"), Task(), OverlapIndex(words).whole_word)
     assert [listener.hear(word, np.zeros(1, np.float32)) for word in words] == [
         "",
         "",
@@ -132,7 +133,9 @@ def test_offline_listeners_open_no_socket_even_when_keys_are_set(monkeypatch):
     words = read_wrd("words.wrd")
     (clip,) = read_clips(Path("words.flac"), [(0.2, 0.8)])
     for name in ("sphinx", "reference"):
-        listener = make_listener(ListenerConfig(name), Task(("eight", "two")), words)
+        listener = make_listener(
+            ListenerConfig(name), Task(("eight", "two")), OverlapIndex(words).whole_word
+        )
         assert listener.hear(words[0], clip) == "eight"
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from segmentation.lexicon import patches as views
+from segmentation.lexicon import patches
 from segmentation.lexicon.acoustics import measure_acoustics
 from segmentation.lexicon.chunks import subsample
 from segmentation.lexicon.clusters import cluster
@@ -59,8 +59,8 @@ def test_a_drawled_word_has_nearly_the_same_paced_view():
     word = language(1, 10, 0)[0][0].log_mel[:18, ::2]
     drawled = np.insert(word, [5] * 25, word[5], axis=0)
     spectrum, spans = jnp.concatenate([word, drawled]), jnp.array([[0, 18], [18, 61]])
-    paced = [jax.jit(views.view)(jax.jit(views.paced_strip)(spectrum, span)) for span in spans]
-    even = [jax.jit(views.even_view)(spectrum, span) for span in spans]
+    paced = [jax.jit(patches.view)(jax.jit(patches.paced_strip)(spectrum, span)) for span in spans]
+    even = [jax.jit(patches.even_view)(spectrum, span) for span in spans]
     assert abs(paced[0] - paced[1]).mean() < 0.3 * abs(even[0] - even[1]).mean()
 
 

@@ -6,14 +6,16 @@ from flax import nnx
 from segmentation.multimodal import ctc, segments
 
 
-def test_the_lstm_equals_that_of_pytorch():
+def test_the_recognisers_states_equal_those_of_pytorchs_lstm_three_steps_later():
     torch = pytest.importorskip("torch")
-    theirs, ours = torch.nn.LSTM(3, 5).requires_grad_(False), ctc.LSTM(3, 5, rngs=nnx.Rngs(0))
-    ours.input.kernel[...] = theirs.weight_ih_l0.numpy().T
-    ours.input.bias[...] = (theirs.bias_ih_l0 + theirs.bias_hh_l0).numpy()
-    ours.recurrent.kernel[...] = theirs.weight_hh_l0.numpy().T
-    inputs = torch.randn(7, 2, 3)
-    np.testing.assert_allclose(ours(inputs.numpy()), theirs(inputs)[0], atol=1e-5)
+    theirs = torch.nn.LSTM(ctc.STRIDE * segments.MFCCS, 5, 2).requires_grad_(False)
+    ours = ctc.Recogniser(3, 5, rngs=nnx.Rngs(0))
+    for cell, weights in zip((ours.first, ours.second), theirs.all_weights, strict=True):
+        input_kernel, hidden_kernel, *biases = (each.numpy() for each in weights)
+        cell.dense_i.kernel[...], cell.dense_h.kernel[...] = input_kernel.T, hidden_kernel.T
+        cell.dense_h.bias[...] = sum(biases)
+    inputs = torch.randn(10, 2, theirs.input_size)
+    np.testing.assert_allclose(ours(inputs.numpy())[0][:7], theirs(inputs)[0][3:], atol=1e-5)
 
 
 def test_the_recogniser_learns_phones_without_their_times():

@@ -3,10 +3,9 @@ import re
 import numpy as np
 import pytest
 import safetensors.numpy
-from launch.grounding.regions import resnet_features
 from PIL import Image
 
-from segmentation.multimodal.inputs.regions import load_resnet
+from segmentation.multimodal.inputs.regions import ResNetVectors, load_resnet
 from tests.helpers.captions import captions_of
 from vqapc_jax.core import InputError
 from vqapc_jax.core.pretrained import model_files
@@ -20,7 +19,7 @@ def check_resnet(folder, name, oracle):
     Image.fromarray(PICTURE).save(folder / "p.png")
     regions = [{"image": "p.png", "box": [left, 5, 40, 40]} for left in (30, 0)]
     captions = captions_of(folder, {"phones": [], "regions": regions})
-    (found,) = resnet_features(captions, load_resnet(name), 40)
+    ((found, _),) = ResNetVectors("resnet", {"resnet": name, "crop_pixels": 40}).encode(captions)
     crops = (np.float32([PICTURE[5:45, 30:], PICTURE[5:45, :40]]) / 255 - MEAN) / DEVIATION
     with torch.no_grad():
         expected = oracle(torch.tensor(crops).permute(0, 3, 1, 2)).flatten(1)

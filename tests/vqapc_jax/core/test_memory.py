@@ -5,7 +5,6 @@ import os
 import pytest
 
 from vqapc_jax.core import InputError, limits
-from vqapc_jax.core import limits as job_memory
 
 V1, V2 = "cgroup cgroup rw,memory", "cgroup2 cgroup2 rw"
 UNLIMITED_V1 = 2**63 - 4096
@@ -13,7 +12,7 @@ UNLIMITED_V1 = 2**63 - 4096
 
 @pytest.fixture(autouse=True)
 def machine(tmp_path, monkeypatch):
-    monkeypatch.setattr(job_memory, "_PROCESS", tmp_path)
+    monkeypatch.setattr(limits, "_PROCESS", tmp_path)
     monkeypatch.setattr(limits, "machine_memory", lambda: 16e9)
     for name in [name for name in os.environ if name.startswith("SLURM_")]:
         monkeypatch.delenv(name)

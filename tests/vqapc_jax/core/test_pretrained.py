@@ -13,10 +13,9 @@ from pathlib import Path
 import huggingface_hub.constants
 import pytest
 
-from launch.options import CaptionFlags
 from rl.listeners import ListenerConfig, make_listener
 from rl.task import Task
-from segmentation.multimodal.config import VOICES
+from segmentation.multimodal.config import VOICES, SupervisedConfig
 from segmentation.multimodal.datasets.voices import voice_files
 from segmentation.multimodal.inputs.regions import load_resnet
 from tests.helpers.paths import ROOT
@@ -83,7 +82,7 @@ def contents(paths):
     ("repository", "load"),
     [
         (WHISPER, lambda: make_listener(ListenerConfig(), Task())),
-        (CaptionFlags().resnet, lambda: load_resnet(CaptionFlags().resnet)),
+        (SupervisedConfig().resnet, lambda: load_resnet(SupervisedConfig().resnet)),
         ("rhasspy/piper-voices", lambda: voice_files(VOICES[0])),
     ],
 )

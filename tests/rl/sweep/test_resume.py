@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+
+from rl import Record, Run, Transition, confidence_interval, resumable_sweep, sweep_statistics
+from tests.helpers.corridor import SHORT, Corridor
+
+
+class Shortcut(Corridor):
+    def step(self, state, action, chance):
+        return Transition(state, self.rewards[state], ~self.ends[state])
+
+
+def test_runs_are_made_once_and_known_by_their_rules_as_well_as_their_fields(tmp_path):
+    path, shares = tmp_path / "new/runs.jsonl", []
+    resumable_sweep(str(path), [Run(Corridor(), 0)], SHORT)
+    record = resumable_sweep(path, [Run(Corridor(), 1), Run(Corridor(), 0)], SHORT, shares.append)
+    assert record.steps.tolist() == [[3, 3]] * 2 and shares == [0.5, 0.5]
+    assert len(path.read_text().splitlines()) == 2
+    assert resumable_sweep(path, [Run(Shortcut(), 0)], SHORT).steps.tolist() == [[1, 1]]
+
+
+def test_the_interval_is_near_the_normal_one_and_capped_means_are_marked():
+    steps = np.random.default_rng(0).normal(100, 10, (400, 3)).astype(int)
+    found = sweep_statistics(Record(steps, steps < steps.max(), np.zeros((400, 1), int)))
+    half = 1.96 * steps.mean(axis=1).std() / 20
+    expected = [steps.mean() - half, steps.mean() + half]
+    assert found["mean_steps_interval"] == pytest.approx(expected, abs=half / 10)
+    assert found["lower_bounds"] and found["first_episode"] == steps[:, 0].mean()
+    assert confidence_interval(np.ones(1)) is None and confidence_interval(np.ones(3)) == [1, 1]
