@@ -30,7 +30,7 @@ def _timed(work: Callable[[], float]) -> tuple[float, float]:
 
 
 def main(name: str, baseline: str | None = None) -> None:
-    runtime.use_both_halves_of_a_batch()
+    runtime.use_two_cpu_devices()
     feature = FEATURES[name]
     case = feature.baselines[baseline] if baseline else feature.ours
     assert callable(case)

@@ -73,7 +73,7 @@ class WhisperListener:
 
     def __init__(self, task: Task, config: ListenerConfig = ListenerConfig()) -> None:
         model = config.whisper_model
-        advice = "Name a folder that holds it, or use the sphinx listener, which needs no download"
+        advice = "Set whisper_model to a folder that holds it, or use the sphinx listener"
         with loading(f"the Whisper model {model!r}", advice):
             paths = model_files(model, _FILES)
             weights = unflatten_dict(safetensors.flax.load_file(paths[0]), sep=".")["model"]

@@ -9,9 +9,9 @@ from jaxtyping import Int
 Spans = Int[np.ndarray, "spans 2"]  # first frame and end
 
 
-def between(edges: Sequence[int] | np.ndarray) -> Spans:
+def between(edges: Sequence[int | np.integer] | np.ndarray) -> Spans:
     """The spans from each edge to the next."""
-    return np.column_stack([edges[:-1], edges[1:]])
+    return np.c_[edges[:-1], edges[1:]]
 
 
 def join(spans: Sequence[np.ndarray]) -> Spans:

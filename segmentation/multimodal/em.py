@@ -85,7 +85,7 @@ def _no_counts(like: Tables, prior: Array) -> _Counts:
 
 @jax.jit
 def _m_step(
-    old: Tables, counts: _Counts, iteration: Array, context_from: int
+    old: Tables, counts: _Counts, iteration: Array, context_from: Array | int
 ) -> tuple[Tables, Array, Array]:
     expected = jax.tree.map(jnp.multiply, old, counts.slopes)
     prior = (counts.phones + 1) / (counts.phones + 1).sum()

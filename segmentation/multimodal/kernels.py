@@ -5,6 +5,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from flax import nnx
 from jaxtyping import Array, Float, Key
@@ -20,6 +21,9 @@ _GAIN = 0.1
 _IMITATION_STEPS, _IMITATION_ROWS, _IMITATION_RATE = 300, 128, 3e-3
 
 
+Rows = Float[Array | np.ndarray, "rows size"]
+
+
 class Fixed(nnx.Variable):
     """Set from the data once, and never trained."""
 
@@ -31,8 +35,8 @@ class Standardiser(nnx.Module):
         self.centre = Fixed(sample.mean(axis=0))
         self.scale = Fixed(jax.lax.rsqrt(sample.var(axis=0).mean() + 1e-20))
 
-    def __call__(self, features: Float[Array, "rows size"]) -> Float[Array, "rows size"]:
-        return (features - self.centre[...]) * self.scale[...]
+    def __call__(self, features: Rows) -> Float[Array, "rows size"]:
+        return (jnp.asarray(features) - self.centre[...]) * self.scale[...]
 
 
 class GaussianKernel(nnx.Module):
@@ -44,7 +48,7 @@ class GaussianKernel(nnx.Module):
         self.standardiser, self.means = standardiser, nnx.Param(means)
         self.variance = Fixed(variance)
 
-    def __call__(self, features: Float[Array, "rows size"]) -> Float[Array, "rows classes"]:
+    def __call__(self, features: Rows) -> Float[Array, "rows classes"]:
         means = self.means[...]
         products = full_matmul(self.standardiser(features), means.T)
         return (products - (means**2).sum(axis=1) / 2) / self.variance[...]
@@ -58,14 +62,14 @@ class MLPKernel(nnx.Module):
         self.hidden = linear(sample.shape[1], _HIDDEN, rngs=rngs)
         self.output = linear(_HIDDEN, classes, rngs=rngs)
 
-    def __call__(self, features: Float[Array, "rows size"]) -> Float[Array, "rows classes"]:
+    def __call__(self, features: Rows) -> Float[Array, "rows classes"]:
         hidden = jax.nn.relu(self.hidden(_GAIN * self.standardiser(features)))
         return self.output(_GAIN * hidden)
 
 
 @functools.partial(jax.jit, static_argnames="classes")
 def gaussian_kernel(
-    sample: Float[Array, "rows size"], classes: int, key: Key[Array, ""], sharpness: float
+    sample: Float[Array, "rows size"], classes: int, key: Key[Array, ""], sharpness: Array | float
 ) -> GaussianKernel:
     """Start from K-means, since equal means would stay equal.
 

@@ -5,7 +5,7 @@ to audio, image to audio) differ only in whether a table is indexed or multiplie
 """
 
 import dataclasses
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -105,9 +105,7 @@ def region_concepts(classes: Posteriors, batch: Batch) -> Float[Array, "regions 
     return jnp.moveaxis(classes.concepts, 1, 2) * batch.region_mask[:, None]
 
 
-def paper_trellis(
-    model: Model, classes: Posteriors, batch: Batch
-) -> tuple[Array, Array, Array, Array]:
+def paper_trellis(model: Model, classes: Posteriors, batch: Batch) -> tuple[Any, ...]:
     """The arguments of the functions in `paper`."""
     assert isinstance(model.tables, PaperTables)
     emissions, count = _emissions(model, classes, batch), batch.region_mask.sum(axis=0)
@@ -115,7 +113,7 @@ def paper_trellis(
     switches = jnp.stack([stay, move / jnp.maximum(count - 1, 1)])
     if classes.concepts is None:
         # A region has one possible concept, so that axis shrinks to one.
-        concepts = batch.region_mask[:, None] * 1.0
+        concepts = jnp.asarray(batch.region_mask[:, None], float)
         return emissions.swapaxes(1, 2), concepts, switches, batch.speech_mask
     return emissions, region_concepts(classes, batch), switches, batch.speech_mask
 

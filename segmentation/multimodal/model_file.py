@@ -86,7 +86,7 @@ def save_model(
 
 
 def _kernel(
-    kind: str, own: nnx.Module | None, weights: Arrays, width: int | None, classes: int
+    kind: str | None, own: nnx.Module | None, weights: Arrays, width: int | None, classes: int
 ) -> nnx.Module | None:
     if width is None:
         return None

@@ -64,7 +64,7 @@ def _backed_off(counts: Array, order: int) -> Array:
     return _normalise(grouped + _CONTEXT_COUNT * shorter).reshape(counts.shape)
 
 
-def reestimate(counts: Tables, iteration: Int[Array, ""], context_from: int) -> Tables:
+def reestimate(counts: Tables, iteration: Int[Array, ""], context_from: Array | int) -> Tables:
     """Before iteration `context_from`, null's phones do not depend on those before."""
     if isinstance(counts, PaperTables):
         # A number of regions that was never met switches as the others do.

@@ -9,10 +9,10 @@ from PIL import Image
 from launch import make_captions
 from rl.task import DIGITS
 from segmentation.formats.wrd import read_wrd
-from segmentation.multimodal import inputs
 from segmentation.multimodal.captions import read_captions
 from segmentation.multimodal.datasets import voices
 from segmentation.multimodal.grounder import check_files
+from segmentation.multimodal.inputs.regions import GivenVectors
 from tests.helpers.captions import RECORDING, run, write
 from vqapc_jax.audio import read_audio
 from vqapc_jax.audio.reading import read_clips
@@ -35,7 +35,7 @@ def test_mnist_captions_keep_clips_and_images_apart(tmp_path):
     for part in ("captions", "held_out"):
         captions = read_captions(tmp_path / "out" / f"{part}.jsonl")
         check_files(captions)
-        rows = np.concatenate(inputs.encode_regions(inputs.RegionEncoder("features", {}), captions))
+        rows = np.concatenate([own.values for own in GivenVectors("features", {}).encode(captions)])
         assert [DIGITS[int(row[0]) % 10] for row in rows] == [n for c in captions for n in c.names]
         assert any(c.names != tuple(w.concept for w in c.reference.words) for c in captions)
         pictures.append(set(rows[:, 0]))

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.usefixtures("scratch_folder")
         ("evaluate --reference=units --found=more", "lacks 1 of the 2 recordings, such as 'b'"),
         ("evaluate --reference=more --found=units --phones=units", "units: the reference lacks"),
         ("evaluate --reference=silent --found=units", "silent: the reference holds no words"),
-        ("evaluate --reference=folder --found=units", "folder: holds no .TextGrid"),
+        ("evaluate --reference=folder --found=units", "folder: holds no .textgrid, .ctm"),
         ("evaluate --reference=b.TextGrid --found=units", "b.TextGrid: No such file"),
         ("evaluate --reference=units --found=units --phones=a.TextGrid", "only ['Wörter']"),
         ("evaluate --reference=ms --found=units", "ms: its median interval is 400 s"),

@@ -8,8 +8,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from tests.helpers.commands import ONE_LAYER, TINY, curve, metrics, vqapc
 from tests.helpers.processes import finish
-from vqapc_jax import training
 from vqapc_jax.config import PRESETS, ScheduleConfig
+from vqapc_jax.training.batches import Windows
 from vqapc_jax.training.checkpoints import latest_validation, load_checkpoint
 
 STEPS = ["--steps=60", "--checkpoint_every=10"]
@@ -61,14 +61,14 @@ def test_a_run_killed_inside_saves_ends_bit_for_bit_as_an_unbroken_one(start, au
 def test_a_loss_that_is_not_finite_keeps_the_last_good_checkpoint(
     audio, tmp_path, monkeypatch, capsys
 ):
-    draw = training.Windows.batch
+    draw = Windows.batch
 
     def spoilt(self, step, rows):
         batch = draw(self, step, rows)
         batch.features[0, 0, 0] = np.nan if step == 14 else 0
         return batch
 
-    monkeypatch.setattr(training.Windows, "batch", spoilt)
+    monkeypatch.setattr(Windows, "batch", spoilt)
     held = audio.replace("--audio", "--validation_audio")
     assert vqapc("train", audio, held, *ONE_LAYER, *STEPS, out=tmp_path) == 1
     assert "not finite at step 15" in capsys.readouterr().err

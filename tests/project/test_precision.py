@@ -15,8 +15,8 @@ from segmentation.multimodal.batches import Pair, make_batches
 from segmentation.multimodal.config import GroundingConfig
 from segmentation.multimodal.kernels import MLPKernel
 from tests.helpers.models import MODEL, TRAINING, normal, tiny, utterances
-from vqapc_jax import encoding
 from vqapc_jax.core import devices
+from vqapc_jax.encoding import inference
 from vqapc_jax.training import update
 from vqapc_jax.training.batches import Windows
 from vqapc_jax.training.trainer import initial_state
@@ -56,7 +56,7 @@ def test_training_rounds_only_the_factors_that_it_is_told_to(precision):
 def test_encoding_is_float32():
     graph, weights = nnx.split(model := tiny())
     arguments = weights, normal(2, 5, 80), model.initial_state(2), np.ones(2, bool)
-    assert lowered(lambda *each: encoding._advance(graph, *each), *arguments) == {FULL}
+    assert lowered(lambda *each: inference._advance(graph, *each), *arguments) == {FULL}
 
 
 def test_grounding_is_float32():

@@ -59,7 +59,7 @@ def test_actions_and_updates_equal_a_plain_pytorch_dqn():
         assert theirs.act(state, draws[count]) == action
         assert list(theirs.take(state, action)) == result
         if theirs.steps >= 8:
-            theirs.learn(np.array(after.places(jnp.asarray(draws[count, 2:]), 8)))
+            theirs.learn(np.array(after.sample_indices(jnp.asarray(draws[count, 2:]), 8)))
         expected, endings = dict(theirs.policy.state_dict()), endings + result[-1]
         torch.testing.assert_close(weights(after.params), expected, atol=2e-4, rtol=0)
     assert endings

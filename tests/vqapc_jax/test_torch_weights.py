@@ -128,7 +128,7 @@ def test_code_in_a_file_is_not_run(tmp_path, zipped):
     [
         ("postnet.bias", None, "lack 'postnet.bias'"),
         ("vq_layers.1.vq_logits.weight", None, "lack a quantiser"),
-        ("rnn_layers.0.weight_ih_l0", np.zeros((36, 40)), r"\(40, 36\), and must have \(80, 36\)"),
+        ("rnn_layers.0.weight_ih_l0", np.zeros((36, 40)), r"\(80, 36\), not \(40, 36\)"),
         ("postnet.bias", np.full(80, np.nan), "not finite"),
         ("vq_layers.1.vq_hiddens.weight", np.zeros((12, 12)), "hidden layer"),
         ("rnn_layers.0.weight_ih_l0_reverse", np.zeros((36, 80)), "hold 'rnn_layers.0.weight"),

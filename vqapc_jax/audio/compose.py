@@ -25,7 +25,7 @@ class WordClip(NamedTuple):
     end_s: float
 
 
-def choose_clips(folder: Path, count: int, rng: np.random.Generator) -> list[Recording]:
+def choose_clips(folder: str | Path, count: int, rng: np.random.Generator) -> list[Recording]:
     """Some of the clips in a folder, at random."""
     clips = [clip for clip in find_recordings(folder) if clip.duration_s]
     if len(clips) < count:

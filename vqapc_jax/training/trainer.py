@@ -171,7 +171,7 @@ class Trainer:
                 yield from self._reports(last)
                 if self._made.stop != steps.start:
                     continue  # Another `run` went on while this one was suspended.
-                if hosts.sum_over_hosts(int(stop())):
+                if hosts.sum_over_hosts(int(bool(stop()))):
                     return
                 count = np.full(self._devices, len(steps), np.int32)
                 self._held, measured = self._advance(self._held, shards, count)

@@ -20,7 +20,7 @@ class Box(NamedTuple):
     box: list[float]
 
 
-def read_boxes(instances: Path, images: Path, smallest: float) -> dict[str, list[Box]]:
+def _read_boxes(instances: Path, images: Path, smallest: float) -> dict[str, list[Box]]:
     """The boxes of single objects whose shorter side has `smallest` pixels or more."""
     text, boxes = "\n".join(read_lines(instances)), defaultdict(list)
     try:
@@ -47,7 +47,7 @@ class Photographs:
         folder = options.images or instances.parent / "images"
         self.classes = {
             name: some(boxes, options.per_class, rng)
-            for name, boxes in read_boxes(instances, folder, options.smallest_box).items()
+            for name, boxes in _read_boxes(instances, folder, options.smallest_box).items()
             if len(boxes) >= options.fewest_boxes
         }
         images = {each.image for boxes in self.classes.values() for each in boxes}

@@ -20,7 +20,7 @@ from vqapc_jax.core.timebase import SAMPLE_RATE
 _SHEET_COLUMNS = 100
 
 
-def find_files(folder: Path) -> tuple[Path, Path]:
+def _find_files(folder: Path) -> tuple[Path, Path]:
     """The images and their labels. Of several pairs, the first by name: the test set's."""
     for images in sorted(folder.glob("*images*idx3-ubyte*")):
         labels = images.with_name(images.name.replace("images", "labels").replace("idx3", "idx1"))
@@ -41,7 +41,7 @@ def _read_idx(path: Path, axes: int) -> np.ndarray:
         raise InputError(f"{path}: not an IDX file: {error}") from error
 
 
-def read_digits(images: Path, labels: Path) -> tuple[np.ndarray, np.ndarray]:
+def _read_digits(images: Path, labels: Path) -> tuple[np.ndarray, np.ndarray]:
     """The pixels of each image, and its digit."""
     pixels, digits = _read_idx(images, 3), _read_idx(labels, 1)
     if len(pixels) != len(digits):
@@ -61,8 +61,8 @@ class Digits:
         locate: Locate,
         rng: np.random.Generator,
     ) -> None:
-        files = find_files(folder)
-        images, labels = read_digits(*files)
+        files = _find_files(folder)
+        images, labels = _read_digits(*files)
         self.classes: dict[str, tuple[list[np.ndarray], list[Path]]] = {}
         for digit, word in enumerate(words):
             said = [each.path for each in find_recordings(clips / word) if each.duration_s]

@@ -63,7 +63,7 @@ def number(lists: Sequence[Names], known: Sequence[str]) -> list[np.ndarray]:
     return [np.array([numbers[name] for name in names or ()], np.int32) for names in lists]
 
 
-def read_array(path: Path) -> np.ndarray:
+def read_array(path: str | Path) -> np.ndarray:
     """A `.npy` file of real numbers. It is mapped, so only the rows in use are read."""
     with reading_file(path):
         try:

@@ -100,7 +100,7 @@ class ResNetVectors(_Vectors):
 
 def load_resnet(name: str) -> ResNet34:
     """`name` is a Hugging Face name, `NAME@REVISION`, or a folder with `model.safetensors`."""
-    advice = "Name a folder that holds its model.safetensors, or give the regions your own features"
+    advice = "Set resnet to a folder with its model.safetensors, or give the regions features"
     with loading(f"the ResNet-34 {name!r}", advice):
         (path,) = model_files(name, ["model.safetensors"])
         return ResNet34(safetensors.numpy.load_file(path))

@@ -39,8 +39,9 @@ def unless_in_the_cache(dir=None, original=tempfile.TemporaryFile, **options):
 
 # This is how Numba finds out whether it can write.
 tempfile.TemporaryFile, os.access = unless_in_the_cache, lambda *_: False
-import segmentation.adaptor_grammar
-from launch.runtime import place_numba_cache
+import segmentation.adaptor_grammar.sampler
+
+from launch.harness.runtime import place_numba_cache
 place_numba_cache(pathlib.Path("kept"))
 import numba
 numba.njit(cache=True)(place_numba_cache)
@@ -53,7 +54,7 @@ numba.njit(cache=True)(place_numba_cache)
 def test_compiled_programs_are_kept_and_a_damaged_one_is_replaced_in_silence(tmp_path):
     script = f"""
 import jax, pathlib
-from launch.runtime import keep_compiled_programs
+from launch.harness.runtime import keep_compiled_programs
 keep_compiled_programs(pathlib.Path({str(tmp_path)!r}))
 jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 jax.monitoring.register_event_listener(lambda event, **_: event.endswith("hits") and print("hit"))

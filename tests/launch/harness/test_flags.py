@@ -32,7 +32,7 @@ from tests.helpers.commands import vqapc
         ("acquire --checkpoint=. --steps=3", "--steps has no effect"),
         ("acquire --reference=empty", "empty: the reference holds no words"),
         ("acquire --reference=text", "text: the reference describes other recordings"),
-        ("acquire --whisper_model=.", "--listener=sphinx"),
+        ("acquire --whisper_model=.", "or use the sphinx listener"),
         ("acquire --unit_s=1e308", "--unit_s must be at most"),
         ("acquire --penalty=1e300", "--penalty must be at most"),
         ("acquire --rnn_hidden_size=2000000", "--rnn_hidden_size must be at most"),

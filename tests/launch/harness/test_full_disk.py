@@ -6,11 +6,10 @@ import numpy as np
 import pytest
 import soundfile
 
-from rl.config import EpisodeConfig
-from rl.sweep import resume
 from tests.helpers.commands import TINY, vqapc
 from tests.helpers.processes import python
 from vqapc_jax.core import InputError
+from vqapc_jax.core.json_lines import append_row
 
 pytestmark = pytest.mark.usefixtures("in_first_release")
 
@@ -73,7 +72,7 @@ def test_a_full_disk_keeps_the_finished_runs_and_names_their_file():
     earlier = path.read_bytes().rstrip()
     path.write_bytes(earlier)
     with room_for(len(earlier)), pytest.raises(InputError, match=r"runs\.jsonl: File too large"):
-        resume.resumable_sweep(path, [], EpisodeConfig())
+        append_row(path, 1, {"key": "another"})
     assert path.read_bytes() == earlier
 
 

@@ -18,10 +18,12 @@ COMMAND.launch(sys.argv[1:])
 # A user's program, in which only one host looks at the state, in the middle of a call.
 SAVE_ON_A_REPORT = """
 import numpy as np
-from vqapc_jax import checkpoints, hosts, PRESETS, InputError, ModelConfig, Trainer, TrainingConfig
-from launch.hosts import HostFlags, join
+from vqapc_jax.core import hosts
+from vqapc_jax.training import checkpoints
+from vqapc_jax import PRESETS, InputError, ModelConfig, Trainer, TrainingConfig
+from launch.harness.hosts import HostFlags, join_job
 address, count, own, out = (argument.split("=")[1] for argument in sys.argv[1:])
-join(HostFlags(False, address, int(count), int(own)))
+join_job(HostFlags(False, address, int(count), int(own)))
 assert hosts.gather(own) == hosts.gather_beside_work(own) == ["1", "0"]
 sizes = ModelConfig(1, 4, codebook_size=2, code_dim=2)
 recipe = PRESETS["small"]._replace(model=sizes, training=TrainingConfig(batch_size=2, steps=9))

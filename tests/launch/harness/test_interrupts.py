@@ -19,10 +19,10 @@ from tests.helpers.processes import python
     ],
 )
 def test_a_run_that_is_cut_short_says_so_in_one_line(capsys, error, flags, status, message):
-    def main(_):
+    def main(*_):
         raise error
 
-    assert Command("test", "", [], main).execute(flags) == status
+    assert Command("test", [], main).execute(flags) == status
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
 
@@ -43,7 +43,7 @@ def test_ctrl_c_during_imports_gets_one_line(tmp_path, program):
 def test_ctrl_c_inside_the_garbage_collector_is_not_lost():
     script = """
 import gc, signal, time
-from launch.interrupts import guard_run
+from launch.harness.interrupts import guard_run
 signal.signal(signal.SIGINT, signal.default_int_handler)
 guard_run()
 gc.callbacks.append(lambda *_: (gc.callbacks.clear(), signal.raise_signal(signal.SIGINT)))

@@ -83,6 +83,7 @@ def test_real_segments_and_the_api_meet_the_same_limits(monkeypatch, capsys):
     run = Run(make_environment("standard", Task(("a",)), ["a", ""]), 0)
     with pytest.raises(InputError, match="100,000,000 episodes"):
         sweep([run] * 1000, EpisodeConfig(episodes=100_000))
-    monkeypatch.setattr(limits, "ACTIONS", 2)
+    for module in ("rl.task", "rl.environment.speaking", "rl.sweep.scheduler"):
+        monkeypatch.setattr(f"{module}.ACTIONS", 2)
     assert vqapc("sweep", *SWEEP) == 1
     assert "heard.tsv: 3 actions, and the limit is 2" in capsys.readouterr().err

@@ -124,7 +124,7 @@ import sys, jax, numpy as np
 jax.config.update("jax_platforms", "cpu")
 jax.distributed.initialize(sys.argv[1], 2, int(sys.argv[2]), coordinator_bind_address=sys.argv[1])
 from tests.helpers.corridor import Corridor, sweep
-from vqapc_jax.errors import InputError
+from vqapc_jax.core.errors import InputError
 try:
     sweep(Corridor(), Corridor(np.array([3, 2, 0])))
 except InputError as error:

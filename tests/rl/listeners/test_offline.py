@@ -94,7 +94,7 @@ def test_our_whisper_equals_the_one_in_transformers():
 
 
 def test_a_model_that_cannot_be_had_names_the_alternatives(tmp_path):
-    with pytest.raises(InputError, match=r"cannot load the Whisper model.*sphinx.*reference"):
+    with pytest.raises(InputError, match=r"cannot load the Whisper model.*whisper_model.*sphinx"):
         make_listener(ListenerConfig(whisper_model=str(tmp_path)), Task())
     with pytest.raises(InputError, match="lacks blicketz"):
         make_listener(ListenerConfig("sphinx"), Task(("go", "blicketz")))
@@ -140,6 +140,6 @@ def test_offline_listeners_open_no_socket_even_when_keys_are_set(monkeypatch):
 
 
 @pytest.mark.parametrize("clip", [np.ones((800, 2), np.float32), np.ones(800, np.uint8)])
-def test_a_listener_refuses_an_array_that_is_not_mono_floats(clip):
+def test_a_listener_refuses_an_array_that_is_not_mono_floats(clip, unchecked_shapes):
     with pytest.raises(InputError, match="one-dimensional float"):
         pcm16(clip)

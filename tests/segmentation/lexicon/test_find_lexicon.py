@@ -31,7 +31,7 @@ def test_a_short_utterance_follows_its_corpus_and_a_long_recording_does_not():
     short = Piece("short", 0, apart.log_mel[:70], apart.voicing[:70])
     pieces = [short, *language(3, 100, 0, name="joined")[0], *language(3, 30, 40, name="apart")[0]]
     sound = measure_acoustics(pieces)
-    names = np.array([pieces[index].recording for index in sound.piece_of(sound.stretches)])
+    names = np.array([pieces[index].recording for index in sound.piece_of(sound.speech)])
     assert "short" in names
     np.testing.assert_array_equal(spoken_apart(sound), names == "apart")
 

@@ -55,12 +55,12 @@ def test_a_span_recurs_only_elsewhere_and_not_in_itself():
     assert repeated == pytest.approx(1, abs=1e-4) and unique < 0.5
 
 
-def test_a_drawled_word_has_nearly_the_same_paced_view():
+def test_a_drawled_word_has_nearly_the_same_paced_patch():
     word = language(1, 10, 0)[0][0].log_mel[:18, ::2]
     drawled = np.insert(word, [5] * 25, word[5], axis=0)
     spectrum, spans = jnp.concatenate([word, drawled]), jnp.array([[0, 18], [18, 61]])
-    paced = [jax.jit(patches.view)(jax.jit(patches.paced_strip)(spectrum, span)) for span in spans]
-    even = [jax.jit(patches.even_view)(spectrum, span) for span in spans]
+    paced = [jax.jit(patches.crop)(jax.jit(patches.paced_patch)(spectrum, span)) for span in spans]
+    even = [jax.jit(patches.even_patch)(spectrum, span) for span in spans]
     assert abs(paced[0] - paced[1]).mean() < 0.3 * abs(even[0] - even[1]).mean()
 
 

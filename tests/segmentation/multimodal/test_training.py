@@ -144,4 +144,4 @@ def test_batches_are_bounded_and_few_in_shape():
     assert len({(batch.speech.shape, batch.regions.shape) for batch in batches}) <= 18
     for batch, indices in zip(batches, members, strict=True):
         lengths = [len(pairs[index].speech) for index in indices]
-        assert batch.spoken.sum(axis=0)[: len(indices)].tolist() == lengths
+        assert batch.speech_mask.sum(axis=0)[: len(indices)].tolist() == lengths

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.helpers.audio import NOISE, listed, save, touch_audio
-from vqapc_jax import audio
+from vqapc_jax.audio import reading
 from vqapc_jax.audio.corpus import Recording, find_recordings, read_segments
 from vqapc_jax.core import InputError
 from vqapc_jax.intervals import Interval
@@ -32,8 +32,8 @@ def test_each_segment_is_a_recording_timed_from_its_own_start():
 def test_the_segments_of_a_lossy_file_take_one_pass(monkeypatch):
     save("data/a.ogg", NOISE)
     recordings = listed("r a.ogg", "".join(f"u{i} r {3 - i / 10} 4\n" for i in range(30)))
-    opened, open_track = [], audio.open_track
-    monkeypatch.setattr(audio, "open_track", lambda p: opened.append(p) or open_track(p))
+    opened, open_track = [], reading.open_track
+    monkeypatch.setattr(reading, "open_track", lambda p: opened.append(p) or open_track(p))
     assert (len(sound(recordings)), len(opened)) == (30, 1)
 
 

@@ -121,7 +121,9 @@ def test_a_new_process_asks_nothing_about_a_pin_that_was_cached_as_main(hub):
     hub.branches["main"] = REVISIONS[WHISPER]
     huggingface_hub.hf_hub_download(WHISPER, "a")
     hub.requests.clear()
-    script = f"from vqapc_jax.pretrained import *; print(*model_files({WHISPER!r}, ['a']), end='')"
+    script = (
+        f"from vqapc_jax.core.pretrained import *; print(*model_files({WHISPER!r}, ['a']), end='')"
+    )
     path = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT)
     assert Path(os.fsdecode(path)).read_text() == f"{REVISIONS[WHISPER]} a"
     assert not hub.requests

@@ -4,9 +4,8 @@ import chex
 import numpy as np
 import pytest
 
-from segmentation.multimodal.batches import Batch
 from vqapc_jax.core import InputError
-from vqapc_jax.training.batches import Windows
+from vqapc_jax.training.batches import WindowBatch, Windows
 
 RNG = np.random.default_rng(0)
 CORPORA = {
@@ -79,8 +78,10 @@ def test_order_and_places_change_with_epoch_and_seed_and_nothing_else():
 def test_hosts_together_read_the_batch_of_one():
     source = windows(CORPORA["any length"], size=7)
     parts = [source.batch(3, rows) for rows in (range(3), range(3, 6), range(6, 9))]
-    joined = Batch(*map(np.concatenate, zip(*parts, strict=True)))
-    chex.assert_trees_all_equal(Batch(*(part[:7] for part in joined)), source.batch(3, range(7)))
+    joined = WindowBatch(*map(np.concatenate, zip(*parts, strict=True)))
+    chex.assert_trees_all_equal(
+        WindowBatch(*(part[:7] for part in joined)), source.batch(3, range(7))
+    )
     assert not joined.lengths[7:].any()
 
 
