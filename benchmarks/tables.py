@@ -7,6 +7,7 @@ from typing import Any
 
 from benchmarks.commands import COMMANDS
 from benchmarks.features import FEATURES
+from launch.experiments import markdown_table
 
 Row = dict[str, Any]
 
@@ -78,17 +79,17 @@ def _commands(rows: Sequence[Row]) -> Iterator[list[str]]:
 
 def markdown(results: dict[str, Any]) -> str:
     sections = {
-        "Against baselines": markdown(
+        "Against baselines": markdown_table(
             "",
             ["Feature", "Per second", "Ours", "Baseline", "Its rate", "Ratio", "Its peak MB"],
             [*_against_baselines(results["api"])],
         ),
-        "The API": markdown(
+        "The API": markdown_table(
             "",
             ["Feature", "Sizes", "First call", "Small", "Usual", "Large", "Growth", "Peak MB"],
             [*_by_size(results["api"])],
         ),
-        "The commands": markdown(
+        "The commands": markdown_table(
             "",
             [
                 *("Command", "Sizes", "Empty cache", "Small", "Usual", "Large"),

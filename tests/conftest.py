@@ -91,6 +91,14 @@ def private_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(autouse=True)
+def quick_compilation(request, monkeypatch):
+    """Most tests compile for longer than they compute. Those on real data compile as users do."""
+    quick = "data" not in request.fixturenames and not request.node.get_closest_marker("optimised")
+    monkeypatch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", str(quick))
+    jax.config.update("jax_disable_most_optimizations", quick)
+
+
 @pytest.fixture(scope="session")
 def data():
     if "VQAPC_TEST_DATA" not in os.environ:

@@ -24,7 +24,7 @@ class Experiment(abc.ABC):
         """Return the published results beside ours, as Markdown."""
 
 
-def markdown(title: str, header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
+def markdown_table(title: str, header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
     """A table, under a heading if it has a title."""
     titles = list(header)
     lines = (f"| {' | '.join(map(str, row))} |" for row in (titles, ["---"] * len(titles), *rows))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import jax
 from jaxtyping import Array
 
-from launch.experiments import Experiment, markdown, published
+from launch.experiments import Experiment, markdown_table, published
 from launch.ground import DEMO_CAPTIONS
 from launch.harness.flags import Flags
 from launch.harness.progress import bar, share_bar
@@ -63,7 +63,9 @@ def _compare(table: Mapping[str, Any], ours: Mapping[str, Scores]) -> str:
         return " / ".join("-" if value is None else format(value, style) for value in values)
 
     rows = [[row["title"], *(cell(row, m) for m in table["measures"])] for row in table["rows"]]
-    return markdown(table["title"], ["paper / here", *(NAMES[m] for m in table["measures"])], rows)
+    return markdown_table(
+        table["title"], ["paper / here", *(NAMES[m] for m in table["measures"])], rows
+    )
 
 
 def _read_labelled(path: Path) -> list[Caption]:
@@ -198,5 +200,5 @@ class Multimodal(Experiment):
                 ["Regions", "up to 200 of each class; ResNet-34", distinct if regions else "none"],
             ]
         note = "\n\nThis is the demo, which is far easier than the paper's data."
-        table = markdown("Where the data differ", ["", "paper", "here"], rows)
+        table = markdown_table("Where the data differ", ["", "paper", "here"], rows)
         return table + note * (self._path == DEMO_CAPTIONS)

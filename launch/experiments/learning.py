@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from launch.experiments import Experiment, markdown, published
+from launch.experiments import Experiment, markdown_table, published
 from launch.harness.flags import Flags
 from launch.harness.run_folder import Plan, RunFolder
 from launch.options import TaskFlags
@@ -23,7 +23,7 @@ _THESIS = published("learning")
 
 
 def _markdown_table(rows: Sequence[dict[str, object]]) -> str:
-    return markdown("", rows[0], (row.values() for row in rows))
+    return markdown_table("", rows[0], (row.values() for row in rows))
 
 
 def _at_least(finished: np.ndarray) -> str:

@@ -8,7 +8,7 @@ import jax
 import numpy as np
 
 from launch.acquire import DEMO
-from launch.experiments import Experiment, markdown
+from launch.experiments import Experiment, markdown_table
 from launch.experiments import segmentation_tables as tables
 from launch.experiments.segmentation_tables import ThesisTable
 from launch.harness.flags import Flags, required
@@ -174,7 +174,7 @@ class SegmentationTables(Experiment):
             ("Recogniser", "Google's web service", f"--listener={self._listening.listener}"),
             ("Runs of AG and ES-KMeans", "5", str(self._repeats.segmentation_runs)),
         ]
-        return markdown("How the runs differ", ["", "Thesis", "Here"], rows)
+        return markdown_table("How the runs differ", ["", "Thesis", "Here"], rows)
 
 
 class Codebooks(SegmentationTables):

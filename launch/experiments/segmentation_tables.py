@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from launch.experiments import markdown, published
+from launch.experiments import markdown_table, published
 
 
 class Column(NamedTuple):
@@ -64,4 +64,4 @@ def compare(table: ThesisTable, ours: Mapping[Column, Mapping[str, float]]) -> s
         [label, *(format(each[key], style) if key in each else "" for each in columns.values())]
         for key, (label, style) in ROWS.items()
     ]
-    return markdown(table.title, ["", *columns], rows)
+    return markdown_table(table.title, ["", *columns], rows)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Int
 
-Spans = Int[np.ndarray, "spans 2"]  # first frame and end
+Spans = Int[np.ndarray, "_spans 2"]  # first frame and end
 
 
 def between(edges: Sequence[int | np.integer] | np.ndarray) -> Spans:

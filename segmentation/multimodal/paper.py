@@ -7,16 +7,17 @@ the forward one: a probability times the log-likelihood's derivative by it is it
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 Emissions = Float[Array, "segments #regions concepts captions"]
 ConceptPriors = Float[Array, "regions concepts captions"]  # p(z | y), and zero for padding
 Switches = Float[Array, "2 captions"]  # of staying, and of moving to each one other region
-SpeechMask = Bool[Array, "segments captions"]
+SpeechMask = Bool[Array | np.ndarray, "segments captions"]
 
 
-def is_last(speech_mask: SpeechMask) -> SpeechMask:
-    return speech_mask & ~jnp.roll(speech_mask, -1, axis=0).at[-1].set(False)
+def is_last(speech_mask: SpeechMask) -> Bool[Array, "segments captions"]:
+    return ~jnp.roll(speech_mask, -1, axis=0).at[-1].set(False) & speech_mask
 
 
 def _start(concepts: ConceptPriors) -> ConceptPriors:
@@ -72,7 +73,7 @@ def viterbi(
         pointers = stayed >= moved, (barred + best).argmax(axis=1), scores.argmax(axis=1)
         return jnp.maximum(stayed, moved), (*pointers, best.argmax(axis=0))
 
-    def _back(after: tuple[Array, ...], inputs: tuple[Array, ...]) -> tuple[tuple, tuple]:
+    def _back(after: tuple[Array, ...], inputs: tuple) -> tuple[tuple, tuple]:
         (region, concept, goes_on), (stayed, source, favourite, winner, present) = after, inputs
         kept = goes_on & stayed[region, concept, columns]
         region = jnp.where(kept, region, jnp.where(goes_on, source[region, columns], winner))

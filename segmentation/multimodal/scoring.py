@@ -75,7 +75,7 @@ def _score_times(captions: Sequence[Caption], results: Sequence[Result]) -> Scor
         words, name = np.reshape(result.words or [], (-1, 3)), str(caption.id)
         for start, end, concept in caption.reference.words or ():
             frames = np.arange(to_frames(start), to_frames(end))[:, None] + np.arange(2)
-            regions = labels_at(frames / FRAMES_PER_SECOND, words, words[:, 2].astype(int))
+            regions = labels_at(frames / FRAMES_PER_SECOND, words[:, :2], words[:, 2].astype(int))
             right += sum(
                 int((regions == r).sum()) for r, n in enumerate(caption.names) if n == concept
             )

@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from segmentation.multimodal.paper import is_last
+from segmentation.multimodal.paper import SpeechMask, is_last
 
 STAY, NEXT, SKIP, EXIT = range(4)
 AT_START, AFTER_WORD, AFTER_NULL = range(3)
@@ -22,7 +22,7 @@ class Trellis(NamedTuple):
     entries: Float[Array, "positions concepts #captions"]  # where a word begins
     moves: Float[Array, "4 positions concepts #captions"]
     turns: Float[Array, "3 2"]  # to a word or to null: at the start, after a word, after null
-    speech_mask: Bool[Array, "segments captions"]
+    speech_mask: SpeechMask
 
 
 def possible_moves(positions: int) -> Bool[Array, "4 positions"]:

@@ -64,8 +64,8 @@ def test_grounding_is_float32():
     config = GroundingConfig(concepts=2, phone_clusters=2)
     training, (batch, *_) = em.start_training(pairs, config, KEY), make_batches(pairs)[0]
     model = training.model
-    sums = em._no_sums(model.tables, model.phone_prior)
-    assert lowered(em._visit, model, training.optimizer, sums, batch, [0.1, 0.1]) == {FULL}
+    sums = em._no_counts(model.tables, model.phone_prior)
+    assert lowered(em._e_step, model, training.optimizer, sums, batch, [0.1, 0.1]) == {FULL}
     assert lowered(decoding._decode, model, batch) == {FULL}
     assert lowered(lambda x: MLPKernel(x, 2, rngs=nnx.Rngs(0))(x), normal(6, 4)) == {FULL}
 

@@ -24,7 +24,7 @@ from vqapc_jax import PRESETS, InputError, ModelConfig, Trainer, TrainingConfig
 from launch.harness.hosts import HostFlags, join_job
 address, count, own, out = (argument.split("=")[1] for argument in sys.argv[1:])
 join_job(HostFlags(False, address, int(count), int(own)))
-assert hosts.gather(own) == hosts.gather_beside_work(own) == ["1", "0"]
+assert hosts.gather(own) == ["0", "1"] and hosts.from_first(own) == "1"
 sizes = ModelConfig(1, 4, codebook_size=2, code_dim=2)
 recipe = PRESETS["small"]._replace(model=sizes, training=TrainingConfig(batch_size=2, steps=9))
 trainer = Trainer([np.ones((9, 80), np.float32)], *recipe[1:], jax.random.key(0))

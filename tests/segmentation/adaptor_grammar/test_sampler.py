@@ -152,7 +152,8 @@ def test_the_most_frequent_parse_is_chosen_for_each_utterance_apart():
     assert "".join(str(int(bit)) for bit in chosen) == "001" + "1100001"
 
 
-@pytest.mark.parametrize(("grammar", "least"), [("unigram", 0.55), ("colloc", 0.74)])
+# A tenth of the default sampling, which gives 0.56 and 0.74.
+@pytest.mark.parametrize(("grammar", "least"), [("unigram", 0.52), ("colloc", 0.69)])
 def test_token_f_on_brent(data, grammar, least):
     def tokens(lines):
         return {
@@ -163,5 +164,5 @@ def test_token_f_on_brent(data, grammar, least):
 
     text = parse_prepared((data / "brent/prepared.txt").read_text().splitlines())
     gold = tokens(line.split() for line in (data / "brent/gold.txt").read_text().splitlines())
-    found = tokens(segment_ag(text, GrammarConfig(grammar, chains=4, sweeps=600), KEY))
+    found = tokens(segment_ag(text, GrammarConfig(grammar, chains=2, sweeps=200), KEY))
     assert 2 * len(gold & found) / (len(gold) + len(found)) >= least

@@ -112,8 +112,8 @@ def test_a_saved_model_aligns_new_captions_alike(learnt, tmp_path):
         load_model(path)
     with pytest.raises(InputError, match="do not fit"):
         load_model(path, acoustic=nnx.Linear(8, 6, rngs=nnx.Rngs(0)))
-    np.savez(path, header=json.dumps({"version": 2}))
-    with pytest.raises(InputError, match="has version 2"):
+    np.savez(path, header=json.dumps({"version": 3}))
+    with pytest.raises(InputError, match="has version 3"):
         load_model(path)
     np.savez(path, header=np.array([{}]))
     with pytest.raises(InputError, match="not a grounding model"):
