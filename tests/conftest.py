@@ -52,6 +52,17 @@ GROUPS = [
 ]
 
 
+# These compute for longer than they compile, or share programs with tests on real data.
+OPTIMISED = (
+    "tests/segmentation/lexicon/",
+    "tests/rl/listeners/test_offline.py",
+    "tests/rl/test_dqn.py::test_the_thesiss_means",
+    "tests/rl/test_dqn.py::test_long_runs",
+    "tests/rl/explorer/test_explorer.py::test_a_hundred_words",
+    "tests/launch/test_ground.py::test_the_demo",
+)
+
+
 def pytest_configure(config):
     if config.getoption("numprocesses", None):
         config.option.loadscopereorder = False
@@ -94,7 +105,7 @@ def private_cache(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def quick_compilation(request, monkeypatch):
     """Most tests compile for longer than they compute. Those on real data compile as users do."""
-    quick = "data" not in request.fixturenames and not request.node.get_closest_marker("optimised")
+    quick = "data" not in request.fixturenames and not request.node.nodeid.startswith(OPTIMISED)
     monkeypatch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", str(quick))
     jax.config.update("jax_disable_most_optimizations", quick)
 

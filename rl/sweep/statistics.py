@@ -3,11 +3,10 @@
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
 from rl.lanes import Record
 
-_RESAMPLES, _VALUES_AT_ONCE = 2000, 2**22
+_RESAMPLES = 2000
 
 
 def sweep_statistics(record: Record) -> dict[str, Any]:
@@ -36,12 +35,7 @@ def confidence_interval(per_seed: np.ndarray) -> list[float] | None:
     """The mean's 95% percentile bootstrap interval, or None for one seed."""
     if len(per_seed) < 2:
         return None
-    result = stats.bootstrap(
-        (per_seed,),
-        np.mean,
-        n_resamples=_RESAMPLES,
-        batch=1 + _VALUES_AT_ONCE // len(per_seed),
-        method="percentile",
-        rng=np.random.default_rng(0),
-    )
-    return list(map(float, result.confidence_interval))
+    # `scipy.stats.bootstrap` gives the same, but importing it adds a tenth to a sweep's time.
+    random = np.random.default_rng(0)
+    means = [random.choice(per_seed, len(per_seed)).mean() for _ in range(_RESAMPLES)]
+    return np.percentile(means, [2.5, 97.5]).tolist()

@@ -12,7 +12,7 @@ from segmentation.multimodal.decoding import NULL, Alignment
 
 _LONGEST_PAUSE_IN_A_WORD_S = 0.25
 
-Times = Float[np.ndarray, "segments 2"]
+Times = Float[np.ndarray, "_segments 2"]
 
 
 class AlignedWord(NamedTuple):
@@ -40,9 +40,7 @@ def equal_spans(labels: Iterable[Any]) -> list[tuple[int, int, Any]]:
     return found
 
 
-def labels_at(
-    wanted: Float[np.ndarray, "wanted 2"], times: Times, labels: np.ndarray
-) -> np.ndarray:
+def labels_at(wanted: Times, times: Times, labels: np.ndarray) -> np.ndarray:
     """The label of the segment that holds the middle of each wanted span, or NULL."""
     middles = wanted.mean(axis=1)
     holder = np.searchsorted(times[:, 0], middles, "right") - 1

@@ -19,15 +19,13 @@ from vqapc_jax.model.vqapc import VQAPC
 
 
 class UnitSegmenter(Segmenter):
-    """A method that sees only symbols, and so can segment text too. Equal words are a cluster."""
+    """A method that sees only the units' codes. Equal words are a cluster."""
 
     units: UnitConfig = UnitConfig()
 
     @abc.abstractmethod
-    def segment_text(
-        self, text: Text, key: Array, train: Text | None, on_progress: OnProgress
-    ) -> Parses:
-        """Group each utterance's symbols into words, fitting on `train` if it is given."""
+    def parse(self, text: Text, key: Array, on_progress: OnProgress) -> Parses:
+        """Group each utterance's symbols into words."""
 
     def check_fits(self, model: ModelConfig) -> None:
         self.units.check_fits(model)
@@ -40,7 +38,7 @@ class UnitSegmenter(Segmenter):
         on_progress: OnProgress = no_progress,
     ) -> Segmentation:
         sequences, penalty = find_units(model, encoded, self.units)
-        parses = self.segment_text([s.codes.tolist() for s in sequences], key, None, on_progress)
+        parses = self.parse([s.codes.tolist() for s in sequences], key, on_progress)
         words = []
         clusters: dict[tuple[int, ...], int] = {}
         for sequence, parse in zip(sequences, parses, strict=True):
@@ -53,19 +51,13 @@ class UnitSegmenter(Segmenter):
 class GrammarSegmenter(UnitSegmenter):
     grammar: GrammarConfig = GrammarConfig()
 
-    def segment_text(
-        self, text: Text, key: Array, train: Text | None, on_progress: OnProgress
-    ) -> Parses:
+    def parse(self, text: Text, key: Array, on_progress: OnProgress) -> Parses:
         total = self.grammar.chains * self.grammar.sweeps
-        return segment_ag(
-            text, self.grammar, key, train=train, on_sweeps=lambda done: on_progress(done / total)
-        )
+        return segment_ag(text, self.grammar, key, on_sweeps=lambda n: on_progress(n / total))
 
 
 class TPSegmenter(UnitSegmenter):
     tp: TPConfig = TPConfig()
 
-    def segment_text(
-        self, text: Text, key: Array, train: Text | None, on_progress: OnProgress
-    ) -> Parses:
-        return segment_tp(text, self.tp, train=train)
+    def parse(self, text: Text, key: Array, on_progress: OnProgress) -> Parses:
+        return segment_tp(text, self.tp)

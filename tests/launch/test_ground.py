@@ -213,7 +213,7 @@ def test_the_demo_is_learnt_from_raw_audio_and_pixels(tmp_path, one_shape):
     assert (metrics["speech"], metrics["regions"]) == ("steps", "features")
     assert metrics["frame_accuracy"] > 0.75
     page = (tmp_path / "report.html").read_text("utf-8")
-    assert page.count("data:image/jpeg") == 16 * 4 and page.count('class="stretch"') >= 16 * 2
+    assert page.count("data:image/jpeg") == 16 * 4 and page.count('class="word"') >= 16 * 2
 
 
 @pytest.fixture

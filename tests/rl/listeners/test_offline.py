@@ -20,8 +20,7 @@ from vqapc_jax.audio.reading import read_clips
 from vqapc_jax.core import InputError
 from vqapc_jax.intervals import Interval
 
-pytestmark = pytest.mark.optimised
-ANYWHERE =  Interval("a", 0.0, 1.0, "0")
+ANYWHERE = Interval("a", 0.0, 1.0, "0")
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import stats
 
 from rl import Record, Run, Transition, confidence_interval, resumable_sweep, sweep_statistics
 from tests.helpers.corridor import SHORT, Corridor
@@ -19,11 +20,10 @@ def test_runs_are_made_once_and_known_by_their_rules_as_well_as_their_fields(tmp
     assert resumable_sweep(path, [Run(Shortcut(), 0)], SHORT).steps.tolist() == [[1, 1]]
 
 
-def test_the_interval_is_near_the_normal_one_and_capped_means_are_marked():
+def test_the_interval_is_scipys_and_capped_means_are_marked():
     steps = np.random.default_rng(0).normal(100, 10, (400, 3)).astype(int)
     found = sweep_statistics(Record(steps, steps < steps.max(), np.zeros((400, 1), int)))
-    half = 1.96 * steps.mean(axis=1).std() / 20
-    expected = [steps.mean() - half, steps.mean() + half]
-    assert found["mean_steps_interval"] == pytest.approx(expected, abs=half / 10)
+    expected = stats.bootstrap([steps.mean(axis=1)], np.mean, method="percentile", rng=1)
+    assert found["mean_steps_interval"] == pytest.approx(expected.confidence_interval, abs=0.06)
     assert found["lower_bounds"] and found["first_episode"] == steps[:, 0].mean()
     assert confidence_interval(np.ones(1)) is None and confidence_interval(np.ones(3)) == [1, 1]
