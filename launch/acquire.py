@@ -31,7 +31,7 @@ _CONFIGS = [
 
 
 def main(flags: Flags, plan: Plan) -> None:
-    plan.outputs += ["heard.tsv", "report.html"]
+    plan.outputs.append("report.html")
     learner = learning.LearningStage(flags, plan)
     encoder = model.ModelStage(flags, plan, flags.get(CheckpointFlags).checkpoint, DEMO)
     demo = encoder.source == DEMO

@@ -56,21 +56,17 @@ def _load(flags: Flags, plan: Plan) -> grounder.Grounder | None:
     return grounder.load_grounder(saved, resnet=flags.given(SupervisedConfig).get("resnet"))
 
 
-def _declare_encoders(
-    plan: Plan, options: EncoderOptions, speech: InputEncoder, regions: InputEncoder
-) -> None:
+def _declare_encoders(plan: Plan, options: EncoderOptions, regions: InputEncoder) -> None:
     """The files that the encoders read."""
     transcribed, checkpoint = options.supervised.transcribed, options.inputs.checkpoint
-    for flag, given in (("transcribed", transcribed), ("checkpoint", checkpoint)):
-        if given and flag not in speech.options:
-            raise InputError(f"--{flag} has no effect with --speech={speech.kind}")
+
     if transcribed:
         plan.inputs["transcribed"] = one_file(transcribed) | grounder.check_files(
             read_captions(transcribed)
         )
     if checkpoint:
         plan.inputs["checkpoint"] = latest_files(checkpoint)
-    if "resnet" in regions.options:
+    if "resnet" in regions.reads:
         resnet = regions.settings.get("resnet", options.supervised.resnet)
         plan.inputs |= local_models("resnet", resnet)
 
@@ -106,7 +102,9 @@ def main(flags: Flags, plan: Plan) -> None:
     if not loaded and not any(caption.names for caption in captions):
         raise InputError(f"{path}: no caption has regions")
     plan.inputs["captions"] = one_file(path) | grounder.check_files(captions)
-    _declare_encoders(plan, options, speech, regions)
+    if not loaded:
+        grounder.check_options(captions, options, speech)
+    _declare_encoders(plan, options, regions)
     plan.settings |= {"inputs": options.inputs, "source": options.supervised}
     plan.settings |= {"grounding": config, "recogniser": options.recogniser}
 

@@ -14,7 +14,13 @@ from launch.options import ClipFlags
 from rl.listeners.sphinx import SphinxAligner
 from segmentation.formats.wrd import write_wrd
 from vqapc_jax.audio import read_audio
-from vqapc_jax.audio.compose import WordClip, check_fits, choose_clips, compose, noise_clips
+from vqapc_jax.audio.compose import (
+    WordClip,
+    check_recording_size,
+    choose_clips,
+    compose,
+    noise_clips,
+)
 from vqapc_jax.audio.corpus import find_recordings
 from vqapc_jax.audio.reading import check_decodes, encode_audio
 from vqapc_jax.core import InputError
@@ -36,7 +42,7 @@ def main(flags: Flags, plan: Plan) -> None:
     }
     noises = len(chosen) // 10 if options.noises is None else options.noises
     noise = find_recordings(folder / _NOISE_FOLDER) if noises else []
-    check_fits(chosen, noises)
+    check_recording_size(chosen, noises)
     files = {each.path.relative_to(folder).as_posix(): each.path for each in [*chosen, *noise]}
 
     plan.inputs, plan.outputs = {"clips": files}, ["recording.flac", "recording.wrd"]

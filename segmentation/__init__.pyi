@@ -1,5 +1,6 @@
 from .adaptor_grammar import GrammarConfig as GrammarConfig
 from .adaptor_grammar import segment_ag as segment_ag
+from .eskmeans import ESKMeansConfig as ESKMeansConfig
 from .formats.alignments import read_alignment as read_alignment
 from .formats.wrd import read_wrd as read_wrd
 from .formats.wrd import write_wrd as write_wrd
@@ -14,4 +15,5 @@ from .segmenter import Segmentation as Segmentation
 from .segmenter import Segmenter as Segmenter
 from .tp import TPConfig as TPConfig
 from .tp import segment_tp as segment_tp
+from .units import UnitConfig as UnitConfig
 from .units import segment_units as segment_units

@@ -15,6 +15,8 @@ from vqapc_jax.model.vqapc import VQAPC
 
 
 class Segmentation(NamedTuple):
+    """What a method found. Only `words` is needed."""
+
     words: list[Interval]  # labelled with a cluster
     units: Sequence[Interval] = ()  # labelled with a code
     unit_penalty: float | None = None  # of the unit DP, where the method uses it

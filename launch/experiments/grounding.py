@@ -30,7 +30,6 @@ from segmentation.multimodal.config import (
 from segmentation.multimodal.ctc import error_rate
 from segmentation.multimodal.inputs.audio import read_caption_audio
 from segmentation.multimodal.inputs.base import InputEncoder, number, vocabulary
-from segmentation.multimodal.inputs.trained_speech import check_transcribed
 from segmentation.multimodal.scoring import Scores, score_phone_words, score_results
 from segmentation.multimodal.segments import Segments, cepstra
 from vqapc_jax.core import Config, InputError, setting
@@ -98,7 +97,9 @@ class Multimodal(Experiment):
             self._spoken = []
         transcribed = read_captions(supervised.transcribed) if supervised.transcribed else []
         speech, regions = grounder.choose_encoders(self._spoken, InputConfig("resample"))
-        check_transcribed(transcribed or self._spoken)
+        grounder.choose_encoder("speech", "ctc_phones", []).check_training(
+            self._spoken, self._options
+        )
         self._image, self._config = (
             regions.kind,
             grounder.scaled_for(flags.get(GroundingConfig), speech),
@@ -113,7 +114,7 @@ class Multimodal(Experiment):
             | grounder.check_files(self._spoken),
             "transcribed": one_file(supervised.transcribed) | grounder.check_files(transcribed),
         }
-        if "resnet" in regions.options:
+        if "resnet" in regions.reads:
             plan.inputs |= local_models("resnet", supervised.resnet)
 
     def _captions(self, speech_kind: str) -> Sequence[Caption]:

@@ -51,7 +51,7 @@ class SegmentationTables(Experiment):
 
     configs = (
         *(RepeatFlags, AudioFlags, ReferenceFlags, ListenerConfig),
-        *method_configs(*_METHODS).values(),
+        *map(type, method_configs(*_METHODS).values()),
         *model.TRAINING,
     )
 

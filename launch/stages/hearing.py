@@ -15,7 +15,7 @@ from segmentation.formats.labels import known_words
 from segmentation.metrics.overlaps import OverlapIndex
 from segmentation.metrics.recognition import score_recognition
 from vqapc_jax.audio.corpus import Recording, read_segments
-from vqapc_jax.core import blaming
+from vqapc_jax.core import InputError, blaming
 from vqapc_jax.intervals import Interval
 
 
@@ -31,6 +31,7 @@ class HearingStage:
         with blaming(f"--listener={config.listener}"):
             self._listener = make_listener(config, task, oracle)
         plan.settings["listener"] = config
+        plan.outputs.append("heard.tsv")
         if config.listener == "whisper":
             plan.inputs |= local_models("whisper_model", config.whisper_model)
 
@@ -41,6 +42,8 @@ class HearingStage:
             words = listen(self._listener, segments, read_segments(recordings, segments), cache)
             with bar("Listening", len(segments), "segment", iterable=words) as progress:
                 heard = [Heard(*pair) for pair in zip(segments, progress, strict=True)]
+        if strange := {row.word for row in heard} - {*self._task.vocabulary, ""}:
+            raise InputError(f"the listener gave {min(strange)!r}, which is not a word of the task")
         write_heard(run.path / "heard.tsv", heard)
         counts = Counter(row.word for row in heard)
         valid = len(heard) - counts[""]

@@ -131,6 +131,7 @@ class ModelStage:
                     key,
                     run.path,
                     validation=validation,
+                    data_id="",  # The run folder has compared the audio itself.
                     schedule=self._schedule,
                     on_step=functools.partial(_show_step, shown),
                     stop=terminated,

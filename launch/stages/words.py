@@ -15,7 +15,7 @@ from segmentation.formats.wrd import write_wrd
 from segmentation.methods import make_segmenter, method_configs
 from segmentation.metrics.reference import read_reference
 from segmentation.metrics.words import score_words
-from vqapc_jax.core import Config
+from vqapc_jax.core import Config, InputError
 from vqapc_jax.core.limits import check_memory
 from vqapc_jax.core.timebase import FRAMES_PER_SECOND
 from vqapc_jax.encoding.inference import Encoded
@@ -23,11 +23,11 @@ from vqapc_jax.intervals import Interval
 from vqapc_jax.log_mel import MEL_BINS
 from vqapc_jax.model.vqapc import VQAPC
 
-WORDS = [ReferenceFlags, MethodFlags, *method_configs().values()]
+WORDS = [ReferenceFlags, MethodFlags, *map(type, method_configs().values())]
 
 
 def read_method_configs(flags: Flags, *methods: str) -> dict[str, Config]:
-    return {name: flags.get(config) for name, config in method_configs(*methods).items()}
+    return {name: flags.over(config) for name, config in method_configs(*methods).items()}
 
 
 class WordStage:
@@ -35,7 +35,8 @@ class WordStage:
         self, flags: Flags, plan: Plan, audio: ModelStage, default_reference: Path | None = None
     ) -> None:
         method, truth = flags.get(MethodFlags), flags.get(ReferenceFlags)
-        configs, sizes = read_method_configs(flags), audio.recipe.model
+        configs = read_method_configs(flags) | read_method_configs(flags, method.method)
+        sizes = audio.recipe.model
         self._segmenter = make_segmenter(method.method, **configs)
         self._segmenter.check_fits(sizes)
         self._names = [recording.name for recording in audio.recordings]
@@ -47,6 +48,8 @@ class WordStage:
             f"--audio: finding the words of {audio.duration_s / 3600:,.1f} hours",
         )
         plan.settings |= {"reference": ReferenceFlags(path, truth.word_tier), "method": method}
+        if taken := configs.keys() & {*plan.settings, "run", "listener"}:
+            raise InputError(f"a method's field has the name of other settings: {min(taken)}")
         plan.settings |= configs
         plan.inputs["reference"] = alignment_files(path)
         plan.outputs += ["words.wrd", "units.wrd"]

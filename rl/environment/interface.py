@@ -11,6 +11,8 @@ from vqapc_jax.core import InputError
 
 
 class Transition(NamedTuple):
+    """What follows an action. `done` ends the episode."""
+
     state: Int[Array, ""]
     reward: Float[Array, ""]
     done: Bool[Array, ""]

@@ -31,7 +31,7 @@ class ListenerConfig(Config):
 
     listener: str = setting(
         "whisper",
-        "The recogniser. The first three are offline; the rest send the audio to that service.",
+        "The recogniser. Those named after a web service send the audio there.",
         choices=LISTENERS,
     )
     whisper_model: str = setting(

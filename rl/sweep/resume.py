@@ -2,7 +2,6 @@
 
 import hashlib
 import importlib.metadata
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,7 +14,8 @@ from rl.environment.speaking import SpeakingEnvironment
 from rl.lanes import Job, Record
 from rl.sweep import Run
 from rl.sweep.scheduler import run_sweep
-from vqapc_jax.core import hosts
+from vqapc_jax.core import InputError, hosts
+from vqapc_jax.core.errors import reading_file
 from vqapc_jax.core.files import local_path
 from vqapc_jax.core.json_lines import append_row, read_rows
 from vqapc_jax.core.progress import OnProgress, no_progress
@@ -30,9 +30,8 @@ def _rules(job: Job) -> tuple[str, ...]:
     """What a user's environment does, which its fields do not show."""
     if isinstance(job.environment, SpeakingEnvironment):
         return ()
-    step = jax.make_jaxpr(first_step)(job.environment)
-    constants = job.environment.observations, *step.consts
-    return re.sub("0x[0-9a-f]+", "", str(step)), *(np.asarray(c).tobytes().hex() for c in constants)
+    program = jax.jit(first_step).lower(job.environment).as_text()
+    return program, np.asarray(job.environment.observations).tobytes().hex()
 
 
 def _key(job: Job, config: EpisodeConfig) -> str:
@@ -62,6 +61,9 @@ def resumable_sweep(
         return run_sweep(jobs, config)
     (path := local_path(path)).parent.mkdir(parents=True, exist_ok=True)
     keys = [_key(job, config) for job in jobs]
+    with reading_file(path):
+        if path.exists() and path.read_bytes().lstrip()[:1] not in b"{":
+            raise InputError("is not a file of finished runs")
     rows = read_rows(path, FORMAT_VERSION)
     kept = {row["key"]: row for row in rows if {"key", *Record._fields} <= row.keys()}
     done = {

@@ -180,6 +180,8 @@ def make_caption(**fields: Any) -> Caption:
     >>> make_caption(audio="a.wav", regions=[{"image": "a.jpg", "box": (0, 0, 50, 80)}]).names
     ('0',)
     """
+    if unknown := fields.keys() - {*Caption._fields, *Reference._fields}:
+        raise InputError(f"a caption has no field {min(unknown)!r}")
     text = json.dumps(fields, default=lambda v: str(v) if isinstance(v, Path) else v.tolist())
     place = f"caption {fields.get('id', 0)!r}"
     with blaming(place):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from vqapc_jax.core import Config, setting
 
 _KERNELS = ("gaussian", "mlp")
-# Each is an `InputEncoder` in `inputs/`. "auto" is the first of three that the captions have.
+# Each is an `InputEncoder` in `inputs/`.
 SPEECH = {
     "features": "speech:GivenFeatures",
     "steps": "speech:EvenSteps",
@@ -100,6 +100,8 @@ class RecogniserConfig(Config):
 
 
 class EncoderOptions(NamedTuple):
+    """All that decides how captions become the models' inputs."""
+
     inputs: InputConfig = InputConfig()
     supervised: SupervisedConfig = SupervisedConfig()
     recogniser: RecogniserConfig = RecogniserConfig()

@@ -2,9 +2,9 @@
 
 import dataclasses
 import pkgutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 from jaxtyping import Array, Key
@@ -31,6 +31,27 @@ from vqapc_jax.core.progress import Progress, silent
 
 MODEL_FILE = "model.npz"
 _KINDS = {"speech": SPEECH, "regions": REGIONS}
+_AUTOMATIC = {
+    "speech": ("features", "steps", "phones"),
+    "regions": ("features", "resnet", "concepts"),
+}
+
+
+def _listed(captions: Any) -> list[Caption]:
+    listed = [*captions] if isinstance(captions, Iterable) else [captions]
+    if not all(isinstance(each, Caption) for each in listed):
+        raise InputError("expected a list of captions, from read_captions or make_caption")
+    return listed
+
+
+def check_options(
+    captions: Sequence[Caption], options: EncoderOptions, speech: InputEncoder
+) -> None:
+    """Refuse files that this kind of speech does not read, or captions that it cannot use."""
+    given = {"transcribed": options.supervised.transcribed, "checkpoint": options.inputs.checkpoint}
+    if idle := [name for name in given if given[name] and name not in speech.reads]:
+        raise InputError(f"{idle[0]} has no effect with speech={speech.kind}")
+    speech.check_training(captions, options)
 
 
 def choose_encoders(captions: Sequence[Caption], config: InputConfig) -> list[InputEncoder]:
@@ -47,7 +68,7 @@ def choose_encoder(side: str, kind: str, captions: Sequence[Caption]) -> InputEn
     if kind == "auto":
         # The first that any caption has, so that a faulty line is named and not worked around.
         telling = [caption for caption in captions if caption.names or side == "speech"]
-        *kinds, last = [*_KINDS[side]][:3]
+        *kinds, last = _AUTOMATIC[side]
         kind = next((k for k in kinds if not all(map(make(k).lack, telling))), last)
     encoder = make(kind)
     for caption in captions:
@@ -93,16 +114,16 @@ class Grounder(NamedTuple):
     region_encoder: InputEncoder
     log_likelihood: Sequence[float] = ()  # of a segment, in nats, at each iteration of training
 
-    def encode(self, captions: Sequence[Caption], progress: Progress = silent) -> EncodedCaptions:
+    def encode(self, captions: Iterable[Caption], progress: Progress = silent) -> EncodedCaptions:
         """The slow part of `align`, and all that bad input can stop."""
-        _, speech, regions, _ = self
+        (_, speech, regions, _), captions = self, _listed(captions)
         choose_encoders(captions, InputConfig(speech.kind, regions.kind))
         vectors, segments = (encoder.encode(captions, progress) for encoder in (regions, speech))
         encoded = EncodedCaptions(captions, speech, segments, regions, vectors)
         usable(encoded.pairs, (self.model.inputs.speech_width, self.model.inputs.region_width))
         return encoded
 
-    def align(self, captions: Sequence[Caption] | EncodedCaptions) -> list[Result]:
+    def align(self, captions: Iterable[Caption] | EncodedCaptions) -> list[Result]:
         """For each caption, the region of each segment, and its `words` with times in seconds."""
         encoded = captions if isinstance(captions, EncodedCaptions) else self.encode(captions)
         times = [each.times for each in encoded.speech]
@@ -111,10 +132,10 @@ class Grounder(NamedTuple):
         )
 
     def save(self, path: str | Path) -> None:
-        """Write one `.npz` file. ResNet-34 is only named in it."""
+        """Write one `.npz` file, or `model.npz` if given a folder. It only names ResNet-34."""
         encoders = {"speech": self.speech_encoder, "regions": self.region_encoder}
         notes = {side: (each.kind, each.settings) for side, each in encoders.items()}
-        save_model(path, self.model, notes, self.speech_encoder.network)
+        save_model(model_path(path), self.model, notes, self.speech_encoder.network)
 
 
 def model_path(path: str | Path) -> Path:
@@ -141,13 +162,14 @@ def load_grounder(path: str | Path, *, resnet: str | None = None) -> Grounder:
 
 
 def fit_encoders(
-    captions: Sequence[Caption],
+    captions: Iterable[Caption],
     key: Key[Array, ""],
     options: EncoderOptions = EncoderOptions(),
     progress: Progress = silent,
 ) -> EncodedCaptions:
     """The first half of `train_grounder`, and all that bad input can stop."""
-    speech, regions = choose_encoders(captions, options.inputs)
+    speech, regions = choose_encoders(captions := _listed(captions), options.inputs)
+    check_options(captions, options, speech)
     encoded = []
     for encoder in (regions, speech):  # Speech comes last, since its network may take long.
         encoder.fit(captions, options, jax.random.split(key)[0], progress)
@@ -156,7 +178,7 @@ def fit_encoders(
 
 
 def train_grounder(
-    captions: Sequence[Caption] | EncodedCaptions,
+    captions: Iterable[Caption] | EncodedCaptions,
     key: Key[Array, ""],
     config: GroundingConfig = GroundingConfig(),
     options: EncoderOptions = EncoderOptions(),

@@ -94,7 +94,10 @@ def has_phone_scores(caption: Caption, result: Result) -> bool:
 
 
 def score_results(captions: Sequence[Caption], results: Sequence[Result]) -> Scores:
-    """Whatever the references allow, as shares of 1. Captions without one are left out."""
+    """The manual's measures that the references allow, by their names in `metrics.json`.
+
+    They are shares of 1, or None for 0 of 0. Captions without a reference are left out.
+    """
     both = list(zip(captions, results, strict=True))
     scores: Scores = {}
     if phoned := [(c, r) for c, r in both if has_phone_scores(c, r)]:

@@ -294,7 +294,9 @@ def test_the_word_model_finds_the_papers_words(data, tmp_path):
     assert min(metrics["accuracy"], metrics["token_f"]) > 0.995 and metrics["type_f"] > 0.95
 
 
-def test_the_library_trains_and_aligns_as_the_command_does(few, tmp_path, monkeypatch):
+def test_the_library_trains_and_aligns_as_the_command_does(
+    few, tmp_path, monkeypatch, unchecked_shapes
+):
     sizes = {"iterations": 2, "concepts": 4, "phone_clusters": 4}
     run(ground, tmp_path / "out", f"--captions={few}", *(f"--{n}={v}" for n, v in sizes.items()))
     trained = train_grounder(read_captions(few), jax.random.key(0), GroundingConfig(**sizes))
@@ -305,10 +307,22 @@ def test_the_library_trains_and_aligns_as_the_command_does(few, tmp_path, monkey
     monkeypatch.chdir(tmp_path)
     line, written = read(few)[2], read(tmp_path / "out/alignments.jsonl")[2]
     caption = make_caption(audio=Path(line["audio"]), span=line["span"], regions=line["regions"])
-    (result,) = load_grounder("out").align([caption])
+    (result,) = load_grounder("out").align(iter([caption]))
     assert [[*word[:2], line["concepts"][word.region]] for word in result.words] == written["words"]
+
     assert result.words
+    with pytest.raises(InputError, match="a list of captions"):
+        trained.align(caption)
+    with pytest.raises(InputError, match="no field 'spans'"):
+        make_caption(audio="a.wav", concepts=[], spans=[0, 1])
+
     with pytest.raises(InputError, match="caption 0: has no regions with features"):
         trained.align([make_caption(audio=line["audio"], regions=[{"image": "a.png"}])])
     with pytest.raises(InputError, match=r"caption 'b': absent\.wav: No such file"):
         trained.align([make_caption(id="b", audio="absent.wav", regions=line["regions"])])
+
+
+def test_a_recogniser_without_phones_is_refused_before_the_folder_is_made(few, tmp_path, capsys):
+    write(few, [{key: c[key] for key in ("id", "regions", "audio", "span")} for c in read(few)])
+    line = refusal(capsys, ground, tmp_path / "out", f"--captions={few}", "--speech=ctc_phones")
+    assert "needs audio and phones" in line and not (tmp_path / "out").exists()

@@ -1,9 +1,12 @@
+import pytest
+
 from launch.harness.flags import Flags
 from launch.harness.run_folder import Plan, RunFolder
 from launch.options import CommonFlags
 from launch.stages import hearing
 from rl.listeners.base import ListenerConfig
 from rl.task import Task
+from vqapc_jax.core import InputError
 from vqapc_jax.intervals import Interval
 
 
@@ -17,3 +20,6 @@ def test_a_reference_tells_how_many_segments_are_the_word_that_was_heard(tmp_pat
     hearing.HearingStage(flags, plan, Task(("one", "two")), reference).hear(run, [], segments)
     assert hearing.summary(run).endswith("1 are that word and 3 are not")
     assert (run.metrics["recognition_rate"], run.metrics["over_segmentation"]) == (5 / 3, 0.5)
+    monkeypatch.setattr(hearing, "listen", lambda *_: ["One"] * 6)
+    with pytest.raises(InputError, match="gave 'One', which is not a word of the task"):
+        hearing.HearingStage(flags, plan, Task(), reference).hear(run, [], segments)

@@ -9,6 +9,8 @@ import pytest
 from launch.acquire import DEMO
 from segmentation.formats.wrd import read_wrd, write_wrd
 from segmentation.methods import METHODS
+from segmentation.tp import TPConfig
+from segmentation.units.segmenters import TPSegmenter
 from tests.helpers.audio import NOISE, SPEECH, WORDS, decomposed, listed, save
 from tests.helpers.commands import metrics, vqapc
 from tests.helpers.paths import SEGMENT
@@ -94,12 +96,13 @@ class EvenConfig(Config):
     "Even cuts."
     prefix = "even_"
     count: int = setting(2, "Words in each piece.")
+    label: str = setting("0", "Their cluster.")
 
 class Even(Segmenter):
-    even: EvenConfig = EvenConfig()
+    even: EvenConfig = EvenConfig(label="own")
     def segment(self, model, encoded, key, on_progress):
-        name = encoded[0].piece.recording
-        return Segmentation([Interval(name, i, i + 1, "0") for i in range(self.even.count)])
+        name, label = encoded[0].piece.recording, self.even.label
+        return Segmentation([Interval(name, i, i + 1, label) for i in range(self.even.count)])
 """
 
 
@@ -110,4 +113,17 @@ def test_a_new_method_takes_one_file_and_one_line():
     flags = [SEGMENT[0], f"--audio={save('a.wav')}", "--method=even", "--even_count=3"]
     subprocess.run([sys.executable, "-c", script, "segment", *flags], check=True)
     assert [word.start_s for word in read_wrd("run/words.wrd")] == [0, 1, 2]
-    assert json.loads(Path("run/config.json").read_text())["settings"]["even"] == {"count": 3}
+    assert json.loads(Path("run/config.json").read_text())["settings"]["even"] == {
+        "count": 3,
+        "label": "own",
+    }
+
+
+class Clashing(TPSegmenter):
+    model: TPConfig = TPConfig()
+
+
+def test_a_methods_field_cannot_hide_the_settings_of_the_model(monkeypatch, capsys):
+    monkeypatch.setitem(METHODS, "clashing", f"{__name__}:Clashing")
+    assert vqapc("segment", *SEGMENT, audio=save("a.wav")) == 1
+    assert "the name of other settings: model" in capsys.readouterr().err

@@ -20,6 +20,8 @@ def test_a_method_takes_its_own_configs_and_no_misspelt_one():
     assert vars(segmenter) == {"units": UnitConfig(), "tp": TPConfig("mi")}
     with pytest.raises(InputError, match="no method has a config named 'unit'"):
         make_segmenter("tp", unit=UnitConfig())
+    with pytest.raises(InputError, match="'tp' of GrammarConfig"):
+        make_segmenter("tp", tp=GrammarConfig())
     with pytest.raises(InputError, match="one of lexicon, ag"):
         make_segmenter("guess")
 

@@ -33,7 +33,7 @@ def choose_clips(folder: str | Path, count: int, rng: np.random.Generator) -> li
     return [clips[index] for index in rng.choice(len(clips), count, replace=False)]
 
 
-def check_fits(words: Iterable[Recording], noises: int) -> None:
+def check_recording_size(words: Iterable[Recording], noises: int) -> None:
     """Refuse a recording that would be too long to read, or to hold while it is encoded."""
     hours = (sum(clip.duration_s for clip in words) + noises * sum(NOISE_S) / 2) / 3600
     check_limit(hours, RECORDING_HOURS, "hours of words and noises")

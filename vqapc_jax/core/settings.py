@@ -55,6 +55,8 @@ class Config(Frozen):
 
 
 def _check(field: dataclasses.Field[Any], value: Any) -> None:
+    if not field.metadata:
+        raise InputError(f"{field.name} must be declared with `setting`")
     choices = field.metadata["choices"]
     if choices and value not in choices:
         raise InputError(f"{field.name} must be one of {', '.join(choices)}, not {value!r}")

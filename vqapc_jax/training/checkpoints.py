@@ -32,6 +32,7 @@ class Checkpoint(NamedTuple):
     state: TrainState
     l1: float | None = None  # the loss on the last batch
     validation_l1: float | None = None
+    data_id: str | None = None  # of what it was trained and validated on
 
     @property
     def model(self) -> VQAPC:
@@ -73,6 +74,7 @@ def save_checkpoint(run: str | Path, checkpoint: Checkpoint, keep: int = 2) -> N
         "seed": checkpoint.state.seed,
         "l1": checkpoint.l1,
         "validation_l1": checkpoint.validation_l1,
+        "data_id": checkpoint.data_id,
     }
     arrays = jax.tree.map(np.asarray, _named_arrays(checkpoint.state))
     if not all(np.isfinite(array).all() for array in arrays.values()):
@@ -172,4 +174,4 @@ def load_checkpoint(run: str | Path, *, residual: bool = True) -> Checkpoint:
     # Version 1 has neither the seed, which the run's key then gives, nor a validation loss.
     seed = tuple(metadata.get("seed") or ()) or None
     state = TrainState(**parts, step=int(folder.name), seed=seed)
-    return Checkpoint(recipe, state, metadata.get("l1"), metadata.get("validation_l1"))
+    return Checkpoint(recipe, state, *map(metadata.get, Checkpoint._fields[2:]))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tensorboard.compat.proto.event_pb2 import Event
-from tensorboard.summary.writer.event_file_writer import EventFileWriter
+from tensorboard.summary.writer.record_writer import RecordWriter
 
 from vqapc_jax.core.json_lines import Row, append_row, read_rows, write_json_lines
 
@@ -27,7 +27,10 @@ class TrainingLog:
         # A running TensorBoard reads a new file from its start, but never an old one again.
         for earlier in (folder / EVENTS).glob("events.out.tfevents.*.vqapc"):
             earlier.unlink()
-        self._events = EventFileWriter(str(folder / EVENTS), filename_suffix=".vqapc")
+        # `EventFileWriter` imports any TensorFlow, and its thread prints a full disk's traceback.
+        (folder / EVENTS).mkdir(exist_ok=True)
+        name = f"events.out.tfevents.{time.time_ns()}.vqapc"
+        self._events = RecordWriter((folder / EVENTS / name).open("wb"))
         self._add_events(rows)
 
     def add(self, step: int, measured: Row) -> None:
@@ -42,5 +45,6 @@ class TrainingLog:
         for row in rows:
             names = [name for name in row if name not in ("version", "step", "time")]
             summary = {"value": [{"tag": name, "simple_value": row[name]} for name in names]}
-            self._events.add_event(Event(wall_time=row["time"], step=row["step"], summary=summary))
+            event = Event(wall_time=row["time"], step=row["step"], summary=summary)
+            self._events.write(event.SerializeToString())
         self._events.flush()

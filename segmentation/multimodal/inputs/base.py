@@ -29,13 +29,16 @@ class InputEncoder(abc.ABC):
     network: Any = None
 
     needs: ClassVar[tuple[str, ...]] = ()  # the fields that every caption must have
-    options: ClassVar[tuple[str, ...]] = ()  # the settings that name files which it reads
+    reads: ClassVar[tuple[str, ...]] = ()  # the settings that name files for it
     acoustic_scale: ClassVar[float] = 1.0
 
     @classmethod
     def lack(cls, caption: Caption) -> str | None:
         """What the caption would need to have."""
         return next((name for name in cls.needs if getattr(caption, name) is None), None)
+
+    def check_training(self, captions: Sequence[Caption], options: EncoderOptions) -> None:  # noqa: B027
+        """Refuse at once what `fit` could not learn from."""
 
     def fit(  # noqa: B027
         self, captions: Sequence[Caption], options: EncoderOptions, key: Array, progress: Progress

@@ -74,7 +74,7 @@ def _vector(region: Region, read: Callable[[Path], np.ndarray]) -> np.ndarray:
 class ResNetVectors(_Vectors):
     """Scaled to unit length, since the length says more about contrast than about content."""
 
-    needs, options = ("image",), ("resnet",)
+    needs, reads = ("image",), ("resnet",)
 
     def fit(self, captions: Sequence[Caption], options: EncoderOptions, *_: Any) -> None:
         # A folder must still be found when the model is used from elsewhere.

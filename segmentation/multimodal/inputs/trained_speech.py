@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from flax import nnx
@@ -34,7 +34,7 @@ _CALIBRATION_CAPTIONS, _TRAINING_CAPTIONS = 256, 4096
 class UnitMeans(FromAudio):
     """The mean of VQ-APC's states in each unit. Without a checkpoint, a small model is trained."""
 
-    options = ("checkpoint",)
+    reads = ("checkpoint",)
 
     def fit(
         self, captions: Sequence[Caption], options: EncoderOptions, key: Array, progress: Progress
@@ -79,13 +79,22 @@ class UnitMeans(FromAudio):
 
 
 class RecognisedPhones(FromAudio):
-    options = ("transcribed",)
+    reads = ("transcribed",)
+
+    def check_training(self, captions: Sequence[Caption], options: EncoderOptions) -> None:
+        path = options.supervised.transcribed
+        for caption in read_captions(path) if path else captions:
+            if caption.phones is None or not caption.audio:
+                raise InputError(
+                    f"{caption.place}: needs audio and phones for the recogniser, "
+                    "unless other captions are given as `transcribed`"
+                )
 
     def fit(
         self, captions: Sequence[Caption], options: EncoderOptions, key: Array, progress: Progress
     ) -> None:
         path, config = options.supervised.transcribed, options.recogniser
-        check_transcribed(captions := read_captions(path) if path else captions)
+        captions = read_captions(path) if path else captions
         if not (phones := vocabulary(caption.phones for caption in captions)):
             raise InputError(f"{captions[0].place}: no caption has a phone to learn from")
         cepstra, spans = [], []
@@ -120,10 +129,3 @@ class RecogniserMeans(RecognisedPhones):
 
     def _segments(self, audio: CaptionAudio, found: ctc.Recognition) -> Segments:
         return Segments(segments.means(found.hidden, audio.spans), audio.caption.time_array)
-
-
-def check_transcribed(captions: Iterable[Caption]) -> None:
-    """Refuse captions that the recogniser cannot learn from."""
-    for caption in captions:
-        if caption.phones is None or not caption.audio:
-            raise InputError(f"{caption.place}: needs audio and phones to train the recogniser")

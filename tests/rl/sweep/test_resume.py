@@ -1,9 +1,12 @@
+import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from scipy import stats
 
 from rl import Record, Run, Transition, confidence_interval, resumable_sweep, sweep_statistics
 from tests.helpers.corridor import SHORT, Corridor
+from vqapc_jax.core import InputError
 
 
 class Shortcut(Corridor):
@@ -27,3 +30,25 @@ def test_the_interval_is_scipys_and_capped_means_are_marked():
     assert found["mean_steps_interval"] == pytest.approx(expected.confidence_interval, abs=0.06)
     assert found["lower_bounds"] and found["first_episode"] == steps[:, 0].mean()
     assert confidence_interval(np.ones(1)) is None and confidence_interval(np.ones(3)) == [1, 1]
+
+
+def test_tables_inside_a_jitted_helper_tell_environments_apart(tmp_path):
+    def ending_at(last):
+        ends = jnp.arange(3000) == last
+
+        class Hidden(Corridor):
+            def step(self, state, action, chance):
+                return Transition(state + 1, 1.0, jax.jit(lambda at: ends[at])(state))
+
+        return Run(Hidden(), 0)
+
+    records = [resumable_sweep(tmp_path / "runs", [ending_at(last)], SHORT) for last in (0, 1)]
+    assert [record.steps.tolist() for record in records] == [[[1, 1]], [[2, 2]]]
+
+
+def test_another_file_is_not_added_to(tmp_path):
+    (tmp_path / "a.csv").write_text("a,b\n")
+    for path, cause in (tmp_path / "a.csv", "is not a file of finished"), (tmp_path, "directory"):
+        with pytest.raises(InputError, match=cause):
+            resumable_sweep(path, [Run(Corridor(), 0)], SHORT)
+    assert (tmp_path / "a.csv").read_text() == "a,b\n"
