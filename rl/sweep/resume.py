@@ -2,8 +2,10 @@
 
 import hashlib
 import importlib.metadata
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
@@ -26,12 +28,24 @@ FORMAT_VERSION = 1
 _RELEASE = importlib.metadata.version("vqapc-jax")
 
 
+def _constants(program: Any) -> Iterator[Any]:
+    """The arrays that a jaxpr and those within it close over. Its text leaves them out."""
+    yield from getattr(program, "consts", ())
+    for equation in program.eqns:
+        yield from (each.val for each in equation.invars if hasattr(each, "val"))
+        for inner in jax.tree.leaves(equation.params):
+            if hasattr(inner, "eqns"):
+                yield from _constants(inner)
+
+
 def _rules(job: Job) -> tuple[str, ...]:
     """What a user's environment does, which its fields do not show."""
     if isinstance(job.environment, SpeakingEnvironment):
         return ()
-    program = jax.jit(first_step).lower(job.environment).as_text()
-    return program, np.asarray(job.environment.observations).tobytes().hex()
+    program = jax.make_jaxpr(first_step)(job.environment)
+    constants = job.environment.observations, *_constants(program)
+    text = re.sub("0x[0-9a-f]+", "", str(program))  # without the addresses of functions
+    return text, *(hashlib.sha256(np.asarray(each).tobytes()).hexdigest() for each in constants)
 
 
 def _key(job: Job, config: EpisodeConfig) -> str:

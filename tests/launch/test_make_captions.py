@@ -31,16 +31,16 @@ def test_mnist_captions_keep_clips_and_images_apart(tmp_path):
         soundfile.write(folder / f"{index}.wav", clip, 16000)
     flags = f"--mnist={tmp_path}", f"--clips={tmp_path / 'clips'}", "--count=20", "--held_out=0.4"
     run(make_captions, tmp_path / "out", *flags)
-    pictures, sounds = [], []
+    pixels, sounds = [], []
     for part in ("captions", "held_out"):
         captions = read_captions(tmp_path / "out" / f"{part}.jsonl")
         check_files(captions)
         rows = np.concatenate([own.values for own in GivenVectors("features", {}).encode(captions)])
         assert [DIGITS[int(row[0]) % 10] for row in rows] == [n for c in captions for n in c.names]
         assert any(c.names != tuple(w.concept for w in c.reference.words) for c in captions)
-        pictures.append(set(rows[:, 0]))
+        pixels.append(set(rows[:, 0]))
         sounds.append({read_audio(caption.audio)[:1600].tobytes() for caption in captions})
-    assert not pictures[0] & pictures[1] and not sounds[0] & sounds[1]
+    assert not pixels[0] & pixels[1] and not sounds[0] & sounds[1]
 
 
 class Voice:

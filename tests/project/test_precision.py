@@ -71,9 +71,9 @@ def test_grounding_is_float32():
 
 
 def test_the_distances_between_words_are_float32():
-    pictures = normal(3, 28, 40)
-    assert lowered(similarity.downsampled_embedding, pictures) == {FULL}
-    assert lowered(similarity.dtw_similarity, pictures[0], pictures) == {FULL}
+    patches = normal(3, 28, 40)
+    assert lowered(similarity.downsampled_embedding, patches) == {FULL}
+    assert lowered(similarity.dtw_similarity, patches[0], patches) == {FULL}
 
 
 def test_the_image_network_is_float32():

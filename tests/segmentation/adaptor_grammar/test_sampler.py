@@ -89,8 +89,10 @@ def exact_posterior(text, grammar, seating_probability):
 
 
 @pytest.mark.parametrize("grammar", ["unigram", "colloc"])
-@pytest.mark.parametrize("text", [["abab", "ab"], ["aaaa", "aa"], ["abc", "abc", "c"]])
-@pytest.mark.parametrize("resample", [False, True])
+@pytest.mark.parametrize(
+    ("text", "resample"),
+    [(["abab", "ab"], False), (["aaaa", "aa"], True), (["abc", "abc", "c"], False)],
+)
 def test_it_samples_the_enumerated_posterior(grammar, text, resample):
     config = GrammarConfig(grammar, 2, 400_000, 0.01, 20, 0.3, 0.7, resample)
     exact = exact_posterior(

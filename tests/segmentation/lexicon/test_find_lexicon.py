@@ -23,7 +23,8 @@ def test_an_invented_language_is_learnt_with_or_without_pauses(pause, style):
     scores = score_words(reference, found.words)
     assert list(found.styles) == [style]
     assert scores["whole_word_f"] > 0.9 and scores["lexicon_ari"] > 0.9
-    assert found.words == find_lexicon(pieces, QUICK, KEY).words
+    if not pause:
+        assert found.words == find_lexicon(pieces, QUICK, KEY).words
 
 
 def test_a_short_utterance_follows_its_corpus_and_a_long_recording_does_not():

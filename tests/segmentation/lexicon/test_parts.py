@@ -20,13 +20,13 @@ from vqapc_jax.features import Piece
 
 @pytest.mark.parametrize("seed", range(10))
 def test_the_best_tiling_equals_brute_force(seed):
-    rng, stretches = np.random.default_rng(seed), np.array([[0, 120], [120, 125], [140, 400]])
+    rng, speech = np.random.default_rng(seed), np.array([[0, 120], [120, 125], [140, 400]])
     cue = np.zeros(400)
     cue[rng.choice(np.arange(0, 400, 2), 12, replace=False)] = 1
-    lattice = Lattice(stretches, cue, prominence=0.5)
+    lattice = Lattice(speech, cue, prominence=0.5)
     scores = rng.normal(size=len(lattice.spans))
     table, expected = dict(zip(map(tuple, lattice.spans.tolist()), scores, strict=True)), []
-    for start, end in stretches.tolist():
+    for start, end in speech.tolist():
         marks = [frame for frame in range(start + 4, end - 3) if cue[frame]]
         nearest = set(itertools.pairwise([start, *marks, end]))
         cuts = (c for count in range(len(marks) + 1) for c in itertools.combinations(marks, count))
@@ -38,13 +38,14 @@ def test_the_best_tiling_equals_brute_force(seed):
     assert list(map(tuple, lattice.spans[lattice.best(scores)].tolist())) == expected
 
 
-def test_warping_equals_librosas():
-    librosa = pytest.importorskip("librosa")
+def test_dtw_equals_the_textbooks_recursion():
     word, *others = np.random.default_rng(0).normal(size=(5, 7, 3)).astype(np.float32)
     for other, ours in zip(others, dtw_similarity(jnp.array(word), jnp.array(others)), strict=True):
-        costs = -(word @ other.T)
-        total = librosa.sequence.dtw(C=costs, weights_mul=np.array([2.0, 1, 1]), backtrack=False)
-        assert ours == pytest.approx(-(total[-1, -1] + costs[0, 0]) / 14, abs=1e-5)
+        best = np.full((8, 8), -np.inf)
+        best[0, 0] = 0
+        for (i, j), step in np.ndenumerate(word @ other.T):
+            best[i + 1, j + 1] = step + max(best[i, j] + step, best[i, j + 1], best[i + 1, j])
+        assert ours == pytest.approx(best[-1, -1] / 14, abs=1e-5)
 
 
 def test_a_span_recurs_only_elsewhere_and_not_in_itself():

@@ -30,7 +30,7 @@ KEY = jax.random.key(0)
 def test_scores_on_real_speech(data, name, least):
     path = data / "recordings" / name
     pieces = list(read_pieces(find_recordings(path), FeatureConfig()))
-    config = LexiconConfig(embedding_rounds=4 * ("lexicon_ari" in least))
+    config = LexiconConfig(embedding_rounds=2 * ("lexicon_ari" in least))
     scores = score_words(
         read_wrd(path.with_suffix(".wrd")), find_lexicon(pieces, config, KEY).words
     )

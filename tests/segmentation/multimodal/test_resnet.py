@@ -11,16 +11,16 @@ from vqapc_jax.core import InputError
 from vqapc_jax.core.pretrained import model_files
 
 MEAN, DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
-PICTURE = np.random.default_rng(0).integers(256, size=(50, 70, 3), dtype=np.uint8)
+IMAGE = np.random.default_rng(0).integers(256, size=(50, 70, 3), dtype=np.uint8)
 
 
 def check_resnet(folder, name, oracle):
     torch = pytest.importorskip("torch")
-    Image.fromarray(PICTURE).save(folder / "p.png")
+    Image.fromarray(IMAGE).save(folder / "p.png")
     regions = [{"image": "p.png", "box": [left, 5, 40, 40]} for left in (30, 0)]
     captions = captions_of(folder, {"phones": [], "regions": regions})
     ((found, _),) = ResNetVectors("resnet", {"resnet": name, "crop_pixels": 40}).encode(captions)
-    crops = (np.float32([PICTURE[5:45, 30:], PICTURE[5:45, :40]]) / 255 - MEAN) / DEVIATION
+    crops = (np.float32([IMAGE[5:45, 30:], IMAGE[5:45, :40]]) / 255 - MEAN) / DEVIATION
     with torch.no_grad():
         expected = oracle(torch.tensor(crops).permute(0, 3, 1, 2)).flatten(1)
     assert abs(found[0] - found[1]).max() > 1e-3
