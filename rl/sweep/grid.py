@@ -14,7 +14,7 @@ import numpy as np
 from rl.config import SweepConfig
 from rl.environment.speaking import make_environment
 from rl.lanes import AgentConfig, Record
-from rl.sweep.scheduler import Run, run_sweep
+from rl.sweep.scheduler import Run
 from rl.sweep.statistics import sweep_statistics
 from rl.task import Task
 from vqapc_jax.core.files import write_text
@@ -50,7 +50,7 @@ def sweep_grid(
     variants: Sequence[Variant],
     config: SweepConfig,
     seeds: Sequence[int],
-    sweep: Callable[[Sequence[Run]], Record] = run_sweep,
+    sweep: Callable[[Sequence[Run]], Record],
 ) -> list[Outcome]:
     """One outcome for each action set and variant, in `config`'s environment, made by `sweep`."""
     settings = list(itertools.product(action_sets, variants))

@@ -1,4 +1,4 @@
-"""Judging what a listener heard, with the thesis's rates (its section 5.3)."""
+"""Judging what a listener heard, with the thesis's rates."""
 
 from collections.abc import Callable, Sequence
 
