@@ -19,6 +19,8 @@ from benchmarks import inputs, models
 Work = Callable[[], float]
 Case = Callable[[int], Work]
 
+_PRETRAINED = "facebook/wav2vec2-base-960h"
+
 
 class Feature(NamedTuple):
     size_unit: str
@@ -147,13 +149,26 @@ def _lexicon(seconds: int) -> Work:
 
 def _eskmeans(seconds: int) -> Work:
     from segmentation.eskmeans import ESKMeansSegmenter
-    from vqapc_jax.encoding import Encoded
+    from vqapc_jax import Audio, encode_corpus, load_encoder
 
-    encoded = [
-        Encoded(piece, piece.features, np.zeros(len(piece.log_mel), np.int32))
-        for piece in _pieces(inputs.speech(seconds)[0])
-    ]
-    return _doing(seconds, ESKMeansSegmenter().segment, None, encoded, jax.random.key(0))
+    encoder, key = load_encoder("mfcc"), jax.random.key(0)
+    encoded = encode_corpus(encoder, [Audio("speech", [inputs.speech(seconds)[0]])], key)
+    return _doing(seconds, ESKMeansSegmenter().segment, encoder, encoded, key)
+
+
+def _pretrained(precision: str, seconds: int) -> Work:
+    from vqapc_jax import Audio, load_encoder
+
+    encoder, clips = load_encoder(_PRETRAINED, precision=precision), inputs.utterances(seconds)
+    return _doing(seconds, lambda: len(list(encoder.encode(Audio("", [each]) for each in clips))))
+
+
+def _transformers(trimmed: bool, precision: str, seconds: int) -> Work:
+    from benchmarks.baselines.wav2vec2 import transformers_encoder
+
+    options = {"trimmed": trimmed, "precision": precision}
+    encode = transformers_encoder(_PRETRAINED, 7, models.torch_device(), **options)
+    return _doing(seconds, encode, inputs.utterances(seconds))
 
 
 def _listener(clips: int) -> Work:
@@ -195,6 +210,13 @@ def _encoding(preset: str) -> Feature:
     return Feature("s", (5, 320, 3200), "frames", _case(models.encoding, preset), baseline)
 
 
+def _wav2vec2(precision: str) -> Feature:
+    baselines = {f"Transformers, 7 layers, {precision}": _case(_transformers, True, precision)}
+    if precision == "bfloat16":
+        baselines["Transformers, all layers, float32"] = _case(_transformers, False, "float32")
+    return Feature("s", (5, 100, 1000), "s of audio", _case(_pretrained, precision), baselines)
+
+
 def _grounding(make: Callable[[int], Any], model: str) -> Feature:
     baseline = {"NumPy loop": _case(_numpy_em, make)} if model == "paper" else {}
     return Feature("captions", (25, 2541, 25410), "captions", _case(_em, make, model), baseline)
@@ -215,6 +237,8 @@ FEATURES = {
     "training small": _training("small", "float32", (2, 40, 400)),
     "encoding thesis": _encoding("thesis"),
     "encoding small": _encoding("small"),
+    "wav2vec 2.0": _wav2vec2("bfloat16"),
+    "wav2vec 2.0 float32": _wav2vec2("float32"),
     "unit DP": Feature(
         "frames",
         (100, 1000, 10000),

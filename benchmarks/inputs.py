@@ -15,6 +15,12 @@ def noise(*shape: int) -> np.ndarray:
     return np.random.default_rng(shape).standard_normal(shape, np.float32)
 
 
+def utterances(seconds: int) -> list[np.ndarray]:
+    """Noise in clips of 1 to 15 s, each of another length."""
+    ends = np.random.default_rng(seconds).integers(SAMPLE_RATE, 15 * SAMPLE_RATE, seconds).cumsum()
+    return np.split(noise(seconds * SAMPLE_RATE), ends[ends < (seconds - 1) * SAMPLE_RATE])
+
+
 def speech(seconds: int, name: str = "speech") -> tuple[np.ndarray, list[Interval]]:
     """The demo's words in a new order, each at its own speed and level, with their reference."""
     import soxr

@@ -19,7 +19,7 @@ from vqapc_jax.training import Trainer
 _PIECE_FRAMES, _TORCH_BATCH = 1000, 32
 
 
-def _torch_device() -> str:
+def torch_device() -> str:
     return "cuda" if jax.default_backend() == "gpu" else "cpu"
 
 
@@ -38,7 +38,7 @@ def torch_training(preset: str, precision: str, steps: int) -> Callable[[], floa
     from benchmarks.baselines.vqapc import TorchVQAPC, update
 
     _, sizes, config = PRESETS[preset]
-    config, device = dataclasses.replace(config, precision=precision), _torch_device()
+    config, device = dataclasses.replace(config, precision=precision), torch_device()
     # Our float32 products are not TensorFloat-32 either.
     torch.backends.cudnn.allow_tf32 = False
     model = TorchVQAPC(sizes).to(device)
@@ -103,13 +103,13 @@ def torch_encoding(preset: str, seconds: int) -> Callable[[], float]:
 
     from benchmarks.baselines.vqapc import TorchVQAPC
 
-    model = TorchVQAPC(PRESETS[preset].model).to(_torch_device()).eval()
+    model = TorchVQAPC(PRESETS[preset].model).to(torch_device()).eval()
     batches = torch.tensor(_utterances(seconds)).transpose(0, 1).split(_TORCH_BATCH, dim=1)
 
     @torch.inference_mode()
     def work() -> float:
         for batch in batches:
-            hidden, logits = model.encode(batch.to(_torch_device()))
+            hidden, logits = model.encode(batch.to(torch_device()))
             hidden.cpu(), logits.argmax(-1).cpu()
         return 100 * seconds
 

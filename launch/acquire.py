@@ -9,10 +9,10 @@ from pathlib import Path
 from launch.harness.command import Command
 from launch.harness.flags import Flags
 from launch.harness.run_folder import Plan, open_run
-from launch.options import AudioFlags, CheckpointFlags, TaskFlags
+from launch.options import TaskFlags
 from launch.report.page import Findings, write_report
 from launch.report.summaries import word_summary
-from launch.stages import hearing, learning, model, words
+from launch.stages import encoding, hearing, learning, model, words
 from rl.listeners.base import ListenerConfig
 from vqapc_jax.core import InputError
 
@@ -20,8 +20,7 @@ DEMO = Path(__file__).parent / "demo" / "synthetic_digits.ogg"
 
 
 _CONFIGS = [
-    AudioFlags,
-    CheckpointFlags,
+    *encoding.ENCODING,
     *words.WORDS,
     ListenerConfig,
     TaskFlags,
@@ -33,26 +32,26 @@ _CONFIGS = [
 def main(flags: Flags, plan: Plan) -> None:
     plan.outputs.append("report.html")
     learner = learning.LearningStage(flags, plan)
-    encoder = model.ModelStage(flags, plan, flags.get(CheckpointFlags).checkpoint, DEMO)
-    demo = encoder.source == DEMO
-    finder = words.WordStage(flags, plan, encoder, DEMO.with_suffix(".wrd") if demo else None)
+    audio = encoding.EncoderStage(flags, plan, DEMO)
+    demo = audio.source == DEMO
+    finder = words.WordStage(flags, plan, audio, DEMO.with_suffix(".wrd") if demo else None)
     listener = hearing.HearingStage(flags, plan, learner.task, finder.reference)
     with open_run(plan) as run:
-        trained = encoder.model(run)
-        encoded = list(encoder.encode(run, trained))
-        segments = finder.discover(run, trained, encoded)
-        heard = listener.hear(run, encoder.recordings, segments)
+        encoder = audio.encoder(run)
+        encoded = audio.encode_all(run, encoder)
+        segments = finder.discover(run, encoder, encoded)
+        heard = listener.hear(run, audio.recordings, segments)
         summaries = [model.summary(run), word_summary(run), hearing.summary(run)]
         missing, record = run.metrics["missing_words"], None
         if not missing:
             record = learner.learn(run, [learner.real_actions(heard)])[0].record
             summaries.append(learning.summary(run))
         with run.timed("report"):
-            name = os.fsencode(encoder.source.resolve().name).decode(errors="replace")
+            name = os.fsencode(audio.source.resolve().name).decode(errors="replace")
             title = "the demo recording (synthetic speech)" if demo else name
-            pieces = [each.piece for each in encoded]
+            pieces = [each.piece for each in encoded if each.piece]
             findings = Findings(
-                title, encoder.recordings, pieces, heard, finder.reference, learner.task, record
+                title, audio.recordings, pieces, heard, finder.reference, learner.task, record
             )
             write_report(run.path / "report.html", findings, run.metrics)
     print(*summaries, f"Report: {run.path / 'report.html'}", sep="\n")

@@ -16,7 +16,8 @@ from launch.harness.progress import share_bar
 from launch.harness.run_folder import Plan, RunFolder, local_models, one_file, open_run
 from launch.options import CaptionFlags, TrainedFlags
 from launch.report.grounding import check_shown, write_report
-from launch.report.summaries import shown_scores, some_of
+from launch.report.summaries import label_notice, shown_scores, some_of
+from launch.stages.encoding import declare_encoder, describe
 from segmentation.multimodal import grounder
 from segmentation.multimodal.batches import usable
 from segmentation.multimodal.captions import Caption, read_captions
@@ -28,14 +29,16 @@ from segmentation.multimodal.config import (
     SupervisedConfig,
 )
 from segmentation.multimodal.inputs.base import InputEncoder
+from segmentation.multimodal.inputs.frames import FromFrames, open_encoder
 from segmentation.multimodal.results import Result, as_record
 from segmentation.multimodal.scoring import has_phone_scores, score_results
+from vqapc_jax.config import EncoderConfig
 from vqapc_jax.core import InputError
 from vqapc_jax.core.json_lines import write_json_lines
 from vqapc_jax.training.checkpoints import latest_files
 
 DEMO_CAPTIONS = Path(__file__).parent / "demo" / "drawn_digits.jsonl"
-_TRAINING = [GroundingConfig, InputConfig, SupervisedConfig, RecogniserConfig]
+_TRAINING = [GroundingConfig, InputConfig, EncoderConfig, SupervisedConfig, RecogniserConfig]
 
 
 def _warn(captions: Sequence[Caption], trouble: str) -> list[str | int]:
@@ -52,8 +55,10 @@ def _load(flags: Flags, plan: Plan) -> grounder.Grounder | None:
     if not saved:
         plan.outputs.append(grounder.MODEL_FILE)
         return None
-    flags.refuse(_TRAINING, "with --trained, which trains nothing", but=["resnet"])
-    return grounder.load_grounder(saved, resnet=flags.given(SupervisedConfig).get("resnet"))
+    places = ["resnet", "encoder", "features"]
+    flags.refuse(_TRAINING, "with --trained, which trains nothing", but=places)
+    given = flags.given(SupervisedConfig) | flags.given(EncoderConfig)
+    return grounder.load_grounder(saved, **given, cache_dir=plan.common.cache)
 
 
 def _declare_encoders(plan: Plan, options: EncoderOptions, regions: InputEncoder) -> None:
@@ -94,10 +99,18 @@ def main(flags: Flags, plan: Plan) -> None:
     plan.outputs += ["alignments.jsonl", "report.html"]
     loaded, key = _load(flags, plan), jax.random.key(plan.common.seed)
     options = EncoderOptions(
-        flags.get(InputConfig), flags.get(SupervisedConfig), flags.get(RecogniserConfig)
+        flags.get(InputConfig),
+        flags.get(SupervisedConfig),
+        flags.get(RecogniserConfig),
+        flags.get(EncoderConfig),
+        plan.common.cache,
     )
     captions = read_captions(path := source.captions or DEMO_CAPTIONS)
-    speech, regions = loaded[1:3] if loaded else grounder.choose_encoders(captions, options.inputs)
+    speech, regions = (
+        loaded[1:3]
+        if loaded
+        else grounder.choose_encoders(captions, options.inputs, options.encoder)
+    )
     config = grounder.scaled_for(flags.get(GroundingConfig), speech)
     if not loaded and not any(caption.names for caption in captions):
         raise InputError(f"{path}: no caption has regions")
@@ -105,6 +118,10 @@ def main(flags: Flags, plan: Plan) -> None:
     if not loaded:
         grounder.check_options(captions, options, speech)
     _declare_encoders(plan, options, regions)
+    encoder = None
+    if isinstance(speech, FromFrames):
+        encoder = open_encoder(speech.config if loaded else options.encoder, captions)
+    declare_encoder(plan, options.encoder, encoder)
     plan.settings |= {"inputs": options.inputs, "source": options.supervised}
     plan.settings |= {"grounding": config, "recogniser": options.recogniser}
 
@@ -121,9 +138,10 @@ def main(flags: Flags, plan: Plan) -> None:
 
     plan.checks.append(encode)
     with open_run(plan) as run:
-        with run.timed("features"):
+        with run.timed("features"), plan.common.using_cache():
             encoded = encode()
         run.metrics |= {"captions": len(captions), "speech": speech.kind, "regions": regions.kind}
+        run.metrics |= describe(encoder) if encoder else {}
         if not (trained := loaded):
             with run.timed("learning"):
                 trained = grounder.train_grounder(encoded, key, config, progress=share_bar)
@@ -134,10 +152,20 @@ def main(flags: Flags, plan: Plan) -> None:
         write_json_lines(run.path / "alignments.jsonl", map(as_record, captions, results))
         _score(run, encoded, results)
         scores = shown_scores(run.metrics)
-        write_report(run.path / "report.html", path.name, captions, results, scores)
+        write_report(
+            run.path / "report.html",
+            path.name,
+            captions,
+            results,
+            scores,
+            label_notice(run.metrics),
+        )
     print(f"Aligned {len(captions)} captions (--speech={speech.kind} --regions={regions.kind})")
     if scores:
-        print(", ".join(f"{name} {value}" for name, value in scores.items()))
+        print(
+            ", ".join(f"{name} {value}" for name, value in scores.items())
+            + label_notice(run.metrics)
+        )
     print(f"Wrote {run.path / 'alignments.jsonl'} and {run.path / 'report.html'}")
 
 

@@ -25,11 +25,11 @@ def main(flags: Flags, plan: Plan) -> None:
     source: CaptionSource
     if options.coco and not options.mnist and not options.clips:
         source = Photographs(options.coco, options, rng)
-        plan.inputs = {"coco": one_file(options.coco), **local_models("voices", *options.voices)}
+        plan.inputs |= {"coco": one_file(options.coco), **local_models("voices", *options.voices)}
     elif options.mnist and not options.coco:
         check_outside(plan.common.out, clips := required(options.clips, "clips"), "clips")
         source = digits = Digits(options.mnist, clips, DIGITS, options, SphinxAligner().locate, rng)
-        plan.inputs = digits.inputs
+        plan.inputs |= digits.inputs
     else:
         raise InputError("give either --coco, or --mnist and --clips")
     if len(source.classes) < options.regions:

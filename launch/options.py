@@ -96,14 +96,22 @@ class TaskFlags(Config):
 class FoundFlags(Config):
     """What to score."""
 
-    found: Path | None = setting(None, "The discovered words, in any form that --reference takes.")
+    found: Path | None = setting(
+        None, "The discovered words, in any form that --reference takes, or a folder of frames."
+    )
     found_tier: str | None = setting(
         None, "The tier of --found's TextGrids. Unset, `words` or the only one."
     )
     phones: Path | None = setting(
-        None, "The true phones, in any form that --reference takes, for ZeroSpeech's measures."
+        None, "The true phones, in any form that --reference takes, for the measures that use them."
     )
     phone_tier: str = setting("phones", "The tier of phones in TextGrids.")
+    tolerance: float = setting(
+        0.03, "Seconds by which boundaries may differ and still match.", at_least=0, at_most=1
+    )
+    frame_rate: float | None = setting(
+        None, "Frames a second, where the files of --found do not state it.", above=0
+    )
     shared_only: bool = setting(
         False, "Score only the recordings that both the reference and the result name."
     )

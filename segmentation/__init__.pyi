@@ -6,11 +6,14 @@ from .formats.wrd import read_wrd as read_wrd
 from .formats.wrd import write_wrd as write_wrd
 from .lexicon import LexiconConfig as LexiconConfig
 from .lexicon import find_lexicon as find_lexicon
+from .lexicon.connected.config import ConnectedConfig as ConnectedConfig
 from .lexicon.method import find_words as find_words
 from .methods import METHODS as METHODS
 from .methods import make_segmenter as make_segmenter
 from .metrics import score_terms as score_terms
 from .metrics import score_words as score_words
+from .metrics.frames import score_frames as score_frames
+from .metrics.words import score_inner_boundaries as score_inner_boundaries
 from .segmenter import Segmentation as Segmentation
 from .segmenter import Segmenter as Segmenter
 from .tp import TPConfig as TPConfig

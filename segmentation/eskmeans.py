@@ -12,9 +12,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, Key
-from scipy import ndimage
+from scipy import ndimage, signal
 
-from segmentation.algorithms.kmeans import nearest, seed_means, update_means
 from segmentation.algorithms.spans import downsample
 from segmentation.algorithms.syllables import syllable_edges
 from segmentation.algorithms.tiling import best_cuts
@@ -23,12 +22,12 @@ from segmentation.units.sequences import UnitConfig, UnitSequence, unit_interval
 from vqapc_jax.core import Config, setting
 from vqapc_jax.core.devices import full_matmul
 from vqapc_jax.core.progress import OnProgress, no_progress
-from vqapc_jax.core.timebase import to_frames
-from vqapc_jax.encoding import Encoded
+from vqapc_jax.core.timebase import LOG_MEL_CLOCK, Clock, to_frames
+from vqapc_jax.encoding.interface import Encoder, Frames, check_frames
+from vqapc_jax.encoding.kmeans import nearest, seed_means, update_means
+from vqapc_jax.encoding.spectral import VQAPCEncoder
 from vqapc_jax.features.mfcc import mfcc
-from vqapc_jax.features.pieces import level_db
-from vqapc_jax.features.vad import find_speech
-from vqapc_jax.model.vqapc import VQAPC
+from vqapc_jax.features.pieces import level_db, standardise
 
 _MFCCS = 20
 _EMBEDDING_FRAMES = 10
@@ -47,7 +46,10 @@ class ESKMeansConfig(Config):
     prefix = "es_"
 
     features: str = setting(
-        "mfcc", "What ES-KMeans embeds: MFCCs, or VQ-APC's states.", choices=("mfcc", "states")
+        "mfcc",
+        "What ES-KMeans embeds beside a VQ-APC: MFCCs, or its states. It embeds any other "
+        "encoder's frames.",
+        choices=("mfcc", "states"),
     )
     clusters: int = setting(50, "ES-KMeans's number of clusters.", at_least=1, at_most=10**4)
     max_syllables: int = setting(4, "ES-KMeans's longest word.", at_least=1, at_most=32)
@@ -80,9 +82,9 @@ def embed(
     return vector.ravel() / jnp.maximum(jnp.linalg.norm(vector), 1e-12)
 
 
-@jax.jit(static_argnames="config")
+@jax.jit(static_argnames=("config", "clock"))
 def _fit(
-    frames: Array, edges: Array, position: Array, key: Array, config: ESKMeansConfig
+    frames: Array, edges: Array, position: Array, key: Array, config: ESKMeansConfig, clock: Clock
 ) -> tuple[Array, Array, Array]:
     """`position` counts each syllable's place in its utterance. Results are by last syllable."""
     last, sizes = jnp.arange(len(position)), jnp.arange(1, config.max_syllables + 1)
@@ -91,7 +93,7 @@ def _fit(
     barred = jnp.where(
         sizes > position[:, None] + 1,
         jnp.inf,
-        _SHORT_WORD_COST * (lengths < to_frames(config.min_word_s)),
+        _SHORT_WORD_COST * (lengths < clock.frames(config.min_word_s)),
     )
     embed_all = jnp.vectorize(embed, excluded={0}, signature="(),()->(e)")
 
@@ -129,6 +131,7 @@ def segment_eskmeans(
     edges: Sequence[np.ndarray],
     key: Key[Array, ""],
     config: ESKMeansConfig = ESKMeansConfig(),
+    clock: Clock = LOG_MEL_CLOCK,
 ) -> ESKMeansFit:
     """Cut and cluster utterances, each given as its frames and its `landmarks`."""
     if not frames:
@@ -141,6 +144,7 @@ def segment_eskmeans(
             np.concatenate([np.arange(len(each)) for each in durations]),
             key,
             config,
+            clock,
         )
     )
     by_utterance = np.split(np.stack([cuts, clusters], 1), np.cumsum([*map(len, durations)])[:-1])
@@ -158,6 +162,21 @@ def landmarks(log_mel: Float[np.ndarray, "frames bins"]) -> Int[np.ndarray, " ed
     return syllable_edges(sonority, loud, _LEAST_DIP_DB, closest_frames=_CLOSEST_PEAKS)
 
 
+def _edges(frames: Frames, start: int, end: int) -> Int[np.ndarray, " edges"]:
+    """The landmarks of rows `start:end`. Without audio, they are where the frames change most."""
+    if piece := frames.piece:
+        rows = frames.first_frame + np.array([start, end])
+        first, last = (LOG_MEL_CLOCK.convert(rows, frames.clock) - piece.first_frame).clip(0)
+        own = piece.log_mel[first:last]
+        marks = frames.rows_of(first + landmarks(own)[1:-1]) - start if len(own) else []
+    else:
+        width = _SMOOTHING_FRAMES * frames.clock.frame_rate / LOG_MEL_CLOCK.frame_rate
+        slopes = ndimage.gaussian_filter1d(frames.hidden[start:end], width, axis=0, order=1)
+        distance = frames.clock.frames(_CLOSEST_PEAKS / LOG_MEL_CLOCK.frame_rate)
+        marks = signal.find_peaks(np.linalg.norm(slopes, axis=1), distance=distance)[0]
+    return np.unique(np.r_[0, marks, end - start].clip(0, end - start)).astype(int)
+
+
 class ESKMeansSegmenter(Segmenter):
     """Its units are syllables, each with its most frequent code."""
 
@@ -166,22 +185,24 @@ class ESKMeansSegmenter(Segmenter):
 
     def segment(
         self,
-        model: VQAPC,
-        encoded: Sequence[Encoded],
+        encoder: Encoder,
+        encoded: Sequence[Frames],
         key: Array,
         on_progress: OnProgress = no_progress,
     ) -> Segmentation:
+        check_frames(encoder, encoded)
+        use_mfccs = self.eskmeans.features == "mfcc" and isinstance(encoder, VQAPCEncoder)
         sequences, frames, edges = [], [], []
-        for piece, hidden, codes in encoded:
-            features = mfcc(piece.log_mel, _MFCCS) if self.eskmeans.features == "mfcc" else hidden
-            features = (features - features.mean(axis=0)) / np.maximum(features.std(axis=0), 0.01)
-            for start, end in find_speech(piece) if self.units.drop_pauses else [(0, len(hidden))]:
+        for each in encoded:
+            features = standardise(
+                mfcc(each.piece.log_mel, _MFCCS) if use_mfccs and each.piece else each.hidden
+            )
+            for start, end in self.units.utterances(each).tolist():
                 frames.append(features[start:end])
-                edges.append(landmarks(piece.log_mel[start:end]))
-                parts = np.split(codes[start:end], edges[-1][1:-1])
+                edges.append(_edges(each, start, end))
+                parts = np.split(each.need_codes()[start:end], edges[-1][1:-1])
                 commonest = np.array([np.bincount(part).argmax() for part in parts])
-                first = piece.first_frame + start
-                sequences.append(UnitSequence(piece.recording, first + edges[-1], commonest))
-        found = segment_eskmeans(frames, edges, key, self.eskmeans).words
+                sequences.append(UnitSequence(each, start + edges[-1], commonest))
+        found = segment_eskmeans(frames, edges, key, self.eskmeans, encoder.clock).words
         words = [s.interval(*word) for s, own in zip(sequences, found, strict=True) for word in own]
         return Segmentation(words, unit_intervals(sequences))

@@ -6,12 +6,10 @@ from typing import NamedTuple
 
 from jaxtyping import Array, Key
 
-from vqapc_jax.config import ModelConfig
 from vqapc_jax.core.progress import OnProgress, no_progress
 from vqapc_jax.core.settings import Frozen
-from vqapc_jax.encoding.inference import Encoded
+from vqapc_jax.encoding.interface import Encoder, Frames
 from vqapc_jax.intervals import Interval
-from vqapc_jax.model.vqapc import VQAPC
 
 
 class Segmentation(NamedTuple):
@@ -29,16 +27,16 @@ class Segmenter(Frozen, abc.ABC):
     @abc.abstractmethod
     def segment(
         self,
-        model: VQAPC,
-        encoded: Sequence[Encoded],
+        encoder: Encoder,
+        encoded: Sequence[Frames],
         key: Key[Array, ""],
         on_progress: OnProgress = no_progress,
     ) -> Segmentation:
         """Find the words in some audio, without labels.
 
         Args:
-            model: The one that encoded it.
-            encoded: The pieces of all recordings in order, as `encode_pieces` gives them.
+            encoder: The one that encoded it.
+            encoded: The frames of all recordings in order, as `encode_corpus` gives them.
             key: For all that is random.
             on_progress: Told each further share of the work, out of 1, that is done.
 
@@ -46,5 +44,5 @@ class Segmenter(Frozen, abc.ABC):
             Words and units in order, with times in seconds.
         """
 
-    def check_fits(self, model: ModelConfig) -> None:
-        """Refuse a model that these settings cannot work with, before it is trained."""
+    def check_fits(self, encoder: Encoder) -> None:
+        """Refuse an encoder that these settings cannot work with. It may not be trained yet."""

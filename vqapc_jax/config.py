@@ -1,8 +1,15 @@
-"""The settings of features, model and training, and their presets. They need no JAX."""
+"""The settings of features, model, training and encoders, and presets. They need no JAX."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 from vqapc_jax.core import Config, InputError, setting
+
+PRECISIONS = ("float32", "bfloat16")
+FRAME_RATES = 5, 1000
+VQAPC_NAME = "vqapc"
+# Each is an `Encoder` that takes no arguments. Any other name is that of a pretrained model.
+ENCODERS = {"mfcc": "vqapc_jax.encoding.spectral:MFCCEncoder"}
 
 
 class FeatureConfig(Config):
@@ -56,6 +63,12 @@ class ModelConfig(Config):
         """The layer under the last quantiser. Its states and codes are the speech units."""
         return max(layer for layer, quantised in enumerate(self.quantised) if quantised)
 
+    def check_layer(self, layer: int | None) -> None:
+        if layer is not None and not 1 <= layer <= self.rnn_num_layers:
+            raise InputError(
+                f"layer must be 1 to {self.rnn_num_layers} in this VQ-APC, not {layer}"
+            )
+
 
 class TrainingConfig(Config):
     """Training VQ-APC. The defaults are those of the thesis's Table 2, where it gives one."""
@@ -85,7 +98,7 @@ class TrainingConfig(Config):
     precision: str = setting(
         "float32",
         "Of the factors in the GRUs' products. Sums, states and weights stay float32.",
-        choices=("float32", "bfloat16"),
+        choices=PRECISIONS,
     )
 
     def __post_init__(self) -> None:
@@ -101,6 +114,53 @@ class ScheduleConfig(Config):
     validate_every: int | None = setting(
         None, "Updates between validations and log lines. Unset, as checkpoint_every.", at_least=1
     )
+
+
+class EncoderConfig(Config):
+    """The encoder, which turns audio into frames."""
+
+    encoder: str | None = setting(
+        None,
+        "vqapc, mfcc, or a wav2vec 2.0, XLS-R, HuBERT or WavLM model, by its Hugging Face name or "
+        "its folder. Unset, vqapc, but `ground` takes steps of MFCCs.",
+    )
+    layer: int | None = setting(
+        None,
+        "The layer whose output is taken, from 1. Unset, the one under VQ-APC's quantiser, or one "
+        "of a pretrained model that suits words.",
+        at_least=0,
+    )
+    features: Path | None = setting(
+        None, "In place of an encoder, a folder with NAME.npy or NAME.npz for each recording."
+    )
+    frame_rate: float | None = setting(
+        None,
+        "Frames a second of those features. Unset, the files must state it.",
+        at_least=FRAME_RATES[0],
+        at_most=FRAME_RATES[1],
+    )
+    codes: int = setting(
+        64, "K-means codes, for frames that have none of their own.", at_least=2, at_most=4096
+    )
+    encoder_precision: str | None = setting(
+        None,
+        "Of the factors in a pretrained model's products. Unset, bfloat16.",
+        choices=PRECISIONS,
+    )
+
+    @property
+    def is_vqapc(self) -> bool:
+        return not self.features and self.encoder in (None, VQAPC_NAME)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.frame_rate and not self.features:
+            raise InputError("frame_rate has no effect without features")
+        for name in ("encoder", "layer", "encoder_precision") if self.features else ():
+            if getattr(self, name) is not None:
+                raise InputError(f"{name} has no effect with features, which are encoded already")
+        if self.encoder_precision and self.encoder in (None, VQAPC_NAME, *ENCODERS):
+            raise InputError("encoder_precision has no effect without a pretrained encoder")
 
 
 class Recipe(NamedTuple):

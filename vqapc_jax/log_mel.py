@@ -94,3 +94,9 @@ def _log_mel(samples: Array) -> Array:
     # Accelerators would otherwise round the product to 10 bits or fewer.
     energies = full_matmul(power, _mel_weights().astype(np.float32))
     return jnp.log(jnp.maximum(energies, np.finfo(np.float32).eps))
+
+
+def check_finite_samples(samples: np.ndarray) -> None:
+    check_samples(samples)
+    if not np.isfinite(samples).all():
+        raise InputError("samples must be finite")

@@ -1,7 +1,6 @@
 """The weights of the original PyTorch VQ-APC or of s3prl's, as a model of ours."""
 
 import re
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from flax import nnx
 
 from vqapc_jax.core import InputError, blaming
 from vqapc_jax.core.errors import check_shape
+from vqapc_jax.core.torch_files import load_torch_file
 from vqapc_jax.features import FeatureConfig
 from vqapc_jax.log_mel import MEL_BINS
 from vqapc_jax.model import VQAPC, ModelConfig, with_params
@@ -19,13 +19,11 @@ from vqapc_jax.model import VQAPC, ModelConfig, with_params
 # Plain Kaldi energies, normalised every 10 s, as the thesis gives them to these models.
 FEATURES = FeatureConfig(cut_at_pauses=False, floored=False)
 
-# Earlier releases can be made to run code from a file even with `weights_only`.
-_OLDEST_SAFE_TORCH = "2.10"
+
 _KNOWN = re.compile(
     r"rnn_layers\.\d+\.(weight|bias)_[ih]h_l0|"
     r"(vq_layers\.\d+\.(vq_logits|codebook_CxE)|postnet)\.(weight|bias)"
 )
-_INSTALL = f'pip install "torch>={_OLDEST_SAFE_TORCH}"'
 
 
 # Our features, which are also s3prl's where its config leaves an option out.
@@ -48,29 +46,17 @@ def read_torch_file(path: str | Path, *, residual: bool = True) -> VQAPC:
         residual: Whether the model was. s3prl's file says so itself, and false must agree with it.
     """
     with blaming(path):
-        try:
-            import torch
-        except ImportError:
-            raise InputError(f"a file is read as PyTorch weights, which needs {_INSTALL}") from None
-        if torch.__version__ < _OLDEST_SAFE_TORCH:
-            raise InputError(f"PyTorch {torch.__version__} cannot read it safely; {_INSTALL}")
-        try:
-            with Path(path).open("rb") as file, warnings.catch_warnings(action="ignore"):
-                tensors = torch.load(file, map_location="cpu", weights_only=True)
-            config = None
-            if {"config", "model"} <= tensors.keys():
-                config, tensors = tensors["config"], tensors["model"]
-            # `DataParallel` adds the prefix.
-            weights = {
-                name.removeprefix("module."): tensor.detach().float().numpy()
-                for name, tensor in tensors.items()
-            }
-        except (PermissionError, FileNotFoundError, IsADirectoryError) as error:
-            raise InputError(error.strerror) from error
-        # The unpickler reports damage with many types, and advises loading the file unsafely.
-        except Exception as error:
-            cause = "is not a PyTorch state dict or s3prl's config and model, or is cut short"
-            raise InputError(cause) from error
+        tensors, config = load_torch_file(path), None
+        if {"config", "model"} <= tensors.keys():
+            config, tensors = tensors["config"], tensors["model"]
+        if not isinstance(tensors, dict) or not all(
+            isinstance(name, str) and isinstance(each, np.ndarray) for name, each in tensors.items()
+        ):
+            raise InputError("is not a PyTorch state dict, or s3prl's config and model")
+        # `DataParallel` adds the prefix.
+        weights = {
+            name.removeprefix("module."): each.astype("f4") for name, each in tensors.items()
+        }
         if config is None:
             return from_state_dict(weights, residual=residual)
         return _from_s3prl(weights, _s3prl_config(config), residual)

@@ -26,9 +26,11 @@ from segmentation.methods import make_segmenter, method_configs
 from segmentation.metrics import score_words
 from segmentation.metrics.reference import read_reference
 from segmentation.units import UnitConfig
+from vqapc_jax.audio.corpus import open_audio
 from vqapc_jax.core import Config, InputError, setting
-from vqapc_jax.encoding import Encoded
-from vqapc_jax.model import VQAPC, ModelConfig
+from vqapc_jax.encoding.interface import Encoder, Frames
+from vqapc_jax.encoding.spectral import VQAPCEncoder
+from vqapc_jax.model import ModelConfig
 
 _METHODS = "ag", "tp", "eskmeans"
 
@@ -75,7 +77,7 @@ class SegmentationTables(Experiment):
         # The stages write in these, and not in the run's own folder.
         plan.outputs = ["models", "trials"]
         plan.progress.append(r"trials/.+/metrics\.json")
-        self._units.check_fits(self._encoder.recipe.model)
+        self._units.check_fits(VQAPCEncoder(self._encoder.blank()))
 
     def run(self, run: RunFolder) -> str:
         systems = dict.fromkeys(s for table in self.TABLES for s in table.columns.values())
@@ -114,15 +116,16 @@ class SegmentationTables(Experiment):
             }
         return "\n\n".join([*(tables.compare(t, means) for t in self.TABLES), self._differences()])
 
-    def _encode(self, folder: RunFolder, size: int) -> tuple[VQAPC, list[Encoded]]:
-        recipe = self._encoder.recipe
-        shape = dataclasses.replace(recipe.model, codebook_size=size)
-        self._encoder.recipe = recipe._replace(model=shape)
-        trained = self._encoder.model(folder)
-        return trained, list(self._encoder.encode(folder, trained))
+    def _encode(self, folder: RunFolder, size: int) -> tuple[Encoder, list[Frames]]:
+        stage, recipe = self._encoder, self._encoder.recipe
+        stage.recipe = recipe._replace(model=dataclasses.replace(recipe.model, codebook_size=size))
+        encoder = VQAPCEncoder(stage.model(folder), recipe.features)
+        encoded = list(encoder.encode(open_audio(stage.recordings)))
+        folder.metrics["codes_used"] = len({code for each in encoded for code in each.need_codes()})
+        return encoder, encoded
 
     def _try(
-        self, trial: RunFolder, method: str, trained: VQAPC, encoded: Sequence[Encoded]
+        self, trial: RunFolder, method: str, trained: Encoder, encoded: Sequence[Frames]
     ) -> None:
         segmenter = make_segmenter(method, **self._configs)
         found = segmenter.segment(trained, encoded, jax.random.key(trial.seed)).words

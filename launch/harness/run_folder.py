@@ -44,7 +44,7 @@ class Plan:
     common: CommonFlags
     settings: dict[str, Config] = field(default_factory=dict)
     # For each flag that names files, those files by name.
-    inputs: dict[str, dict[str, Path]] = field(default_factory=dict)
+    inputs: dict[str, Mapping[str, Path]] = field(default_factory=dict)
     outputs: list[str] = field(default_factory=list)
     # Slow ones, made before --overwrite deletes.
     checks: list[Callable[[], object]] = field(default_factory=list)

@@ -10,15 +10,17 @@ from rl.listeners.base import ListenerConfig
 from segmentation.adaptor_grammar.config import GrammarConfig
 from segmentation.multimodal.config import CaptionSetConfig, GroundingConfig, InputConfig
 from segmentation.tp import TPConfig
-from vqapc_jax.config import ScheduleConfig, TrainingConfig
+from vqapc_jax.config import EncoderConfig, ScheduleConfig, TrainingConfig
 from vqapc_jax.core import Config
 
+_ENCODER = "encoder layer features frame_rate"
 # Each command is the script of that name. These are its main flags, by config.
 COMMANDS: dict[str, dict[type[Config], str]] = {
     "acquire": {
         o.AudioFlags: "audio",
         o.ReferenceFlags: "reference",
         o.TaskFlags: "task",
+        EncoderConfig: _ENCODER,
         o.CheckpointFlags: "checkpoint",
         o.MethodFlags: "method",
         ListenerConfig: "listener",
@@ -32,10 +34,11 @@ COMMANDS: dict[str, dict[type[Config], str]] = {
         TrainingConfig: "steps",
         ScheduleConfig: "checkpoint_every",
     },
-    "encode": {o.AudioFlags: "audio", o.CheckpointFlags: "checkpoint"},
+    "encode": {o.AudioFlags: "audio", EncoderConfig: _ENCODER, o.CheckpointFlags: "checkpoint"},
     "segment": {
         o.AudioFlags: "audio",
         o.ReferenceFlags: "reference",
+        EncoderConfig: _ENCODER,
         o.CheckpointFlags: "checkpoint",
         o.MethodFlags: "method",
     },
@@ -44,7 +47,10 @@ COMMANDS: dict[str, dict[type[Config], str]] = {
         TPConfig: "dependency threshold",
         GrammarConfig: "grammar chains sweeps",
     },
-    "evaluate": {o.ReferenceFlags: "reference", o.FoundFlags: "found phones shared_only"},
+    "evaluate": {
+        o.ReferenceFlags: "reference",
+        o.FoundFlags: "found phones tolerance frame_rate shared_only",
+    },
     "export": {o.ExportFlags: "format found units", o.AudioFlags: "audio"},
     "import_text": {o.ImportFlags: "text units"},
     "sweep": {
@@ -58,6 +64,7 @@ COMMANDS: dict[str, dict[type[Config], str]] = {
         o.CaptionFlags: "captions",
         GroundingConfig: "model",
         InputConfig: "speech regions",
+        EncoderConfig: _ENCODER,
         o.TrainedFlags: "trained",
     },
     "reproduce": {o.ExperimentFlags: "experiment"},

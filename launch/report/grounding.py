@@ -90,6 +90,7 @@ def write_report(
     captions: Sequence[Caption],
     results: Sequence[Result],
     scores: Mapping[str, str],
+    notice: str = "",
 ) -> None:
     """`scores` are shown as they are, each over its name."""
     shown = [(captions[index], results[index]) for index in _shown(len(captions))]
@@ -102,5 +103,8 @@ def write_report(
     examples = [_example(c, result, by_id.get(c.id), thumbnails) for c, result in shown]
     page = load_template("grounding.html")
     write_text(
-        path, page.render(title=title, count=len(captions), scores=scores, examples=examples)
+        path,
+        page.render(
+            title=title, count=len(captions), scores=scores, notice=notice, examples=examples
+        ),
     )

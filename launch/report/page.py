@@ -10,6 +10,7 @@ import numpy as np
 
 from launch.report.figures import learning_curve_svg, spectrogram_jpeg
 from launch.report.rendering import data_url, load_template, sound_url
+from launch.report.summaries import label_notice
 from rl.lanes import Record
 from rl.listeners.heard import Heard
 from rl.task import Task
@@ -128,6 +129,7 @@ def write_report(path: Path, findings: Findings, metrics: Mapping[str, Any]) -> 
         load_template("template.html").render,
         findings._asdict(),
         metrics=metrics,
+        notice=label_notice(metrics),
         spectrograms=[_spectrogram(piece, findings, longest) for piece in pieces],
         by_word=by_word,
         clusters=clusters[:_CLUSTERS_IN_FULL],

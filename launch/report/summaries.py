@@ -49,3 +49,9 @@ def shown_scores(metrics: Mapping[str, Any]) -> dict[str, str]:
         for key, name in NAMES.items()
         if metrics.get(key) is not None
     }
+
+
+def label_notice(metrics: Mapping[str, Any]) -> str:
+    """A line of its own, or nothing."""
+    notice = "\nThe encoder was fine-tuned on labels, so these results are not unsupervised"
+    return notice * bool(metrics.get("encoder_trained_on_labels"))

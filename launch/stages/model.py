@@ -2,11 +2,11 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import jax
-import numpy as np
+from flax import nnx
 from tqdm import tqdm
 
 from launch.harness.flags import Flags, required
@@ -14,17 +14,16 @@ from launch.harness.interrupts import Terminated, deferred_termination
 from launch.harness.progress import bar
 from launch.harness.run_folder import Plan, RunFolder
 from launch.options import AudioFlags, CheckpointFlags, PresetFlags
-from vqapc_jax.audio.corpus import Recording, files_by_name, find_recordings, read_pieces
+from launch.report.summaries import label_notice
+from vqapc_jax.audio.corpus import Recording, files_by_name, find_recordings
 from vqapc_jax.audio.reading import check_decodes
 from vqapc_jax.config import PRESETS, FeatureConfig, Recipe, ScheduleConfig, TrainingConfig
 from vqapc_jax.core import InputError, blaming
-from vqapc_jax.core.timebase import FRAMES_PER_SECOND
-from vqapc_jax.encoding import Encoded, encode_pieces
 from vqapc_jax.features.cache import CachedPiece, cache_features
 from vqapc_jax.model import VQAPC, ModelConfig
 from vqapc_jax.training import checkpoints, loop
 from vqapc_jax.training.batches import long_enough
-from vqapc_jax.training.trainer import CodeUsage, StepReport, code_usage
+from vqapc_jax.training.trainer import CodeUsage, StepReport
 from vqapc_jax.training.validation import hold_out, validate
 
 _USAGE_SAMPLE_S = 3600
@@ -118,6 +117,10 @@ class ModelStage:
             return self._pieces, held
         return hold_out(long_enough(self._pieces, self.recipe.training.n_future))
 
+    def blank(self) -> VQAPC:
+        """A model of the right sizes, without weights."""
+        return nnx.eval_shape(lambda: VQAPC(self.recipe.model, rngs=nnx.Rngs(0)))
+
     def model(self, run: RunFolder) -> VQAPC:
         """Training goes on from the last checkpoint in the run's folder."""
         if self._loaded:
@@ -142,27 +145,17 @@ class ModelStage:
         run.metrics |= metrics
         return model
 
-    def encode(self, run: RunFolder, model: VQAPC) -> Iterator[Encoded]:
-        """Once the last piece is taken, the use of the codebook is in the run's metrics."""
-        counts = np.zeros(model.config.codebook_size, int)
-        frames = round(self.duration_s * FRAMES_PER_SECOND)
-        with bar("Encoding", frames, "frame", unit_scale=True) as progress:
-            for encoded in encode_pieces(model, read_pieces(self.recordings, self.recipe.features)):
-                counts += np.bincount(encoded.codes, minlength=len(counts))
-                yield encoded
-                progress.update(len(encoded.codes))
-        self._record(run, code_usage(counts))
-
     def measure_codes(self, run: RunFolder, model: VQAPC) -> None:
-        """The same metrics from the training audio, or from about an hour of it."""
+        """The use of the codebook on the training audio, or on about an hour of it."""
         usable = long_enough(self._pieces, n_future := self.recipe.training.n_future)
         stride = max(round(self.duration_s / _USAGE_SAMPLE_S), 1)
         measured = validate(model, usable[::stride], n_future)
-        self._record(run, CodeUsage(measured.codes_used, measured.perplexity))
+        usage = CodeUsage(measured.codes_used, measured.perplexity)
+        record_codes(run, self.duration_s, self.recipe.model.codebook_size, usage)
 
-    def _record(self, run: RunFolder, usage: CodeUsage) -> None:
-        sizes = {"audio_s": self.duration_s, "codebook_size": self.recipe.model.codebook_size}
-        run.metrics |= sizes | usage._asdict()
+
+def record_codes(run: RunFolder, audio_s: float, codebook_size: int, usage: CodeUsage) -> None:
+    run.metrics |= {"audio_s": audio_s, "codebook_size": codebook_size} | usage._asdict()
 
 
 def summary(run: RunFolder) -> str:
@@ -170,4 +163,4 @@ def summary(run: RunFolder) -> str:
         "Units: {codes_used} of {codebook_size} codes in use on {audio_s:.0f} s of audio, "
         "perplexity {perplexity:.1f}"
     )
-    return template.format(**run.metrics)
+    return template.format(**run.metrics) + label_notice(run.metrics)

@@ -9,7 +9,7 @@ from launch.harness.flags import Flags
 from launch.harness.progress import share_bar
 from launch.harness.run_folder import Plan, RunFolder
 from launch.options import MethodFlags, ReferenceFlags
-from launch.stages.model import ModelStage
+from launch.stages.encoding import EncoderStage
 from segmentation.formats.alignments import alignment_files
 from segmentation.formats.wrd import write_wrd
 from segmentation.methods import make_segmenter, method_configs
@@ -18,10 +18,9 @@ from segmentation.metrics.words import score_words
 from vqapc_jax.core import Config, InputError
 from vqapc_jax.core.limits import check_memory
 from vqapc_jax.core.timebase import FRAMES_PER_SECOND
-from vqapc_jax.encoding.inference import Encoded
+from vqapc_jax.encoding.interface import Encoder, Frames
 from vqapc_jax.intervals import Interval
 from vqapc_jax.log_mel import MEL_BINS
-from vqapc_jax.model.vqapc import VQAPC
 
 WORDS = [ReferenceFlags, MethodFlags, *map(type, method_configs().values())]
 
@@ -32,19 +31,21 @@ def read_method_configs(flags: Flags, *methods: str) -> dict[str, Config]:
 
 class WordStage:
     def __init__(
-        self, flags: Flags, plan: Plan, audio: ModelStage, default_reference: Path | None = None
+        self, flags: Flags, plan: Plan, audio: EncoderStage, default_reference: Path | None = None
     ) -> None:
         method, truth = flags.get(MethodFlags), flags.get(ReferenceFlags)
         configs = read_method_configs(flags) | read_method_configs(flags, method.method)
-        sizes = audio.recipe.model
+        encoder = audio.blank
         self._segmenter = make_segmenter(method.method, **configs)
-        self._segmenter.check_fits(sizes)
+        self._segmenter.check_fits(encoder)
         self._names = [recording.name for recording in audio.recordings]
         path = truth.reference or default_reference
         self.reference = read_reference(path, truth.word_tier, audio.recordings) if path else None
         # Every frame's spectrum and state are held at once, as float32.
         check_memory(
-            audio.duration_s * FRAMES_PER_SECOND * 4 * (MEL_BINS + sizes.rnn_hidden_size),
+            audio.duration_s
+            * 4
+            * (FRAMES_PER_SECOND * MEL_BINS + encoder.clock.frame_rate * encoder.size),
             f"--audio: finding the words of {audio.duration_s / 3600:,.1f} hours",
         )
         plan.settings |= {"reference": ReferenceFlags(path, truth.word_tier), "method": method}
@@ -54,9 +55,11 @@ class WordStage:
         plan.inputs["reference"] = alignment_files(path)
         plan.outputs += ["words.wrd", "units.wrd"]
 
-    def discover(self, run: RunFolder, model: VQAPC, encoded: Sequence[Encoded]) -> list[Interval]:
+    def discover(
+        self, run: RunFolder, encoder: Encoder, encoded: Sequence[Frames]
+    ) -> list[Interval]:
         with run.timed("discovery"), share_bar("Finding words") as advance:
-            found = self._segmenter.segment(model, encoded, jax.random.key(run.seed), advance)
+            found = self._segmenter.segment(encoder, encoded, jax.random.key(run.seed), advance)
         write_wrd(run.path / "units.wrd", found.units)
         write_wrd(run.path / "words.wrd", found.words)
         with_words = {word.recording for word in found.words}

@@ -36,6 +36,10 @@ class Acoustics(NamedTuple):
     def piece_of(self, spans: Spans) -> Int[np.ndarray, " spans"]:
         return np.searchsorted(self.offsets, spans[:, 0], "right") - 1
 
+    def dips_db(self) -> Float[np.ndarray, " frames"]:
+        """How far the loudness is under that of the syllables around it."""
+        return smooth(self.loudness_db, 12) - smooth(self.loudness_db, 1.5)
+
     def intervals(self, spans: Spans, labels: Int[np.ndarray, " spans"]) -> list[Interval]:
         found = []
         for span, index, label in zip(spans, self.piece_of(spans), labels, strict=True):

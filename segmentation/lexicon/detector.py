@@ -21,8 +21,8 @@ from segmentation.algorithms.fitting import fit
 from segmentation.algorithms.spans import Spans, between, join
 from segmentation.algorithms.syllables import syllable_edges
 from segmentation.lexicon.acoustics import Acoustics, smooth
-from segmentation.lexicon.chunks import in_chunks
 from segmentation.lexicon.lattice import Lattice
+from vqapc_jax.core.batching import in_chunks
 from vqapc_jax.core.timebase import to_frames
 
 _LEAST_RISE_DB, _LEAST_VOICING = 0.75, 0.3

@@ -15,8 +15,10 @@ _BANDS, _ABOVE_PAUSE_DB, _UNDER_PEAK_DB = 4, 5.0, 40.0
 _BEFORE, _AFTER = to_frames(0.1), to_frames(0.2)
 
 
-def spoken_apart(acoustics: Acoustics) -> Bool[np.ndarray, " spans"]:
+def spoken_apart(acoustics: Acoustics, known: bool | None = None) -> Bool[np.ndarray, " spans"]:
     """Whether most speech in each span's recording comes in spans no longer than a word."""
+    if known is not None:
+        return np.full(len(acoustics.speech), known)
     recording_of = np.unique_inverse([each.recording for each in acoustics.pieces])[1]
     recordings, lengths = (
         recording_of[acoustics.piece_of(acoustics.speech)],

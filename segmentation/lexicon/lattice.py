@@ -14,20 +14,30 @@ _EDGE = to_frames(0.04)
 
 
 class Lattice:
-    """Every span of at most `LONGEST_WORD` between peaks of `cue`, and any between neighbours."""
+    """Every span of at most `longest` frames between peaks of `cue`, and any between neighbours.
 
-    def __init__(self, speech: Spans, cue: Float[np.ndarray, " frames"], prominence: float) -> None:
+    Peaks lie `edge` frames or more inside the speech, and meet `find_peaks`'s `conditions`.
+    """
+
+    def __init__(
+        self,
+        speech: Spans,
+        cue: Float[np.ndarray, " frames"],
+        edge: int = _EDGE,
+        longest: int = LONGEST_WORD,
+        **conditions: float,
+    ) -> None:
         marks = []
         for start, end in speech:
-            peaks = start + signal.find_peaks(cue[start:end], prominence=prominence)[0]
-            marks.append([start, *peaks[(peaks >= start + _EDGE) & (peaks <= end - _EDGE)], end])
+            peaks = start + signal.find_peaks(cue[start:end], **conditions)[0]
+            marks.append([start, *peaks[(peaks >= start + edge) & (peaks <= end - edge)], end])
         gaps = join([between(each) for each in marks])
         # A span is a gap and those after it, up to a pause or to where the next speech begins.
         owner = np.repeat(np.arange(len(marks)), [len(each) - 1 for each in marks])
         arcs, firsts = [], np.arange(len(gaps))
-        for extra in range(LONGEST_WORD):
+        for extra in range(longest):
             firsts = firsts[firsts + extra < len(gaps)]
-            short = gaps[firsts + extra, 1] - gaps[firsts, 0] <= LONGEST_WORD
+            short = gaps[firsts + extra, 1] - gaps[firsts, 0] <= longest
             firsts = firsts[(owner[firsts] == owner[firsts + extra]) & (short | (extra == 0))]
             arcs.append(np.column_stack([firsts, firsts + extra]))
         joined = np.concatenate(arcs)

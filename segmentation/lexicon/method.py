@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,28 +9,29 @@ import numpy as np
 from jaxtyping import Array, Key
 from numpy.typing import ArrayLike
 
+from segmentation.algorithms.chunks import subsample
 from segmentation.algorithms.spans import Spans, join
 from segmentation.lexicon import detector, isolated, patches
 from segmentation.lexicon.acoustics import Acoustics, measure_acoustics
-from segmentation.lexicon.chunks import in_chunks, subsample
-from segmentation.lexicon.clusters import cluster
+from segmentation.lexicon.clusters import NO_WORDS, Lexicon, cluster
+from segmentation.lexicon.connected.config import ConnectedConfig
+from segmentation.lexicon.connected.method import find_words_in_frames
 from segmentation.lexicon.embedding import train_encoder
 from segmentation.lexicon.recurrence import RecurringWords
 from segmentation.lexicon.similarity import downsampled_embedding
 from segmentation.segmenter import Segmentation, Segmenter
 from segmentation.units.sequences import UnitConfig, find_units, unit_intervals
-from vqapc_jax.config import ModelConfig
 from vqapc_jax.core import Config, InputError, setting
+from vqapc_jax.core.batching import in_chunks
 from vqapc_jax.core.limits import SAMPLE_RATES
 from vqapc_jax.core.progress import OnProgress, no_progress
 from vqapc_jax.core.timebase import SAMPLE_RATE
-from vqapc_jax.encoding.inference import Encoded
+from vqapc_jax.encoding.interface import Encoder, Frames, check_frames
 from vqapc_jax.features import FeatureConfig, Piece, stream_pieces
 from vqapc_jax.features.checks import check_states
 from vqapc_jax.features.vad import find_speech
 from vqapc_jax.intervals import Interval
 from vqapc_jax.log_mel import check_samples
-from vqapc_jax.model.vqapc import VQAPC
 
 # Only this many words are compared in pairs. The rest are embedded and assigned one by one.
 _SAMPLE = 2048
@@ -43,8 +43,9 @@ class LexiconConfig(Config):
 
     style: str = setting(
         "auto",
-        "The kind of speech: separate words, or connected ones of a small or large vocabulary.",
-        choices=("auto", *STYLES),
+        "Separate words; connected ones, cut by the spectrum, of a small or a large vocabulary; or "
+        "connected ones, cut by the encoder's frames.",
+        choices=("auto", *STYLES, "connected"),
     )
     widen_words: bool = setting(True, "Let separate words take in faint sound beside them.")
     recurrence_passes: int = setting(
@@ -63,22 +64,19 @@ class LexiconConfig(Config):
         at_most=10**4,
     )
     cluster_distance: float = setting(
-        0.5, "Mean cosine distance up to which clusters merge.", above=0, at_most=2
+        0.5, "Mean cosine distance up to which spectral embeddings merge.", above=0, at_most=2
     )
 
-
-class Lexicon(NamedTuple):
-    words: list[Interval]  # labelled with a cluster, 0 for the largest
-    embeddings: np.ndarray  # a unit vector for each word
-    styles: dict[str, int]  # how many words were cut in each way
+    @property
+    def apart(self) -> bool | None:
+        """Whether the words are spoken apart, unless that is to be detected."""
+        return None if self.style == "auto" else self.style == "isolated"
 
 
 def _cut(
     acoustics: Acoustics, states: Sequence[np.ndarray] | None, config: LexiconConfig, key: Array
 ) -> dict[str, Spans]:
-    apart = isolated.spoken_apart(acoustics)
-    if config.style != "auto":
-        apart[:] = config.style == "isolated"
+    apart = isolated.spoken_apart(acoustics, config.apart)
     words = {"isolated": isolated.cut_isolated(acoustics, acoustics.speech[apart])}
     connected = acoustics.speech[~apart]
     if len(connected):
@@ -136,10 +134,12 @@ def find_lexicon(
     Returns:
         The words, with times in seconds, and their embeddings.
     """
+    if config.style == "connected":
+        raise InputError("style=connected needs an encoder's frames; use `make_segmenter`")
     if states is not None:
         check_states(pieces, states)
     if not pieces or not len((acoustics := measure_acoustics(pieces, speech)).speech):
-        return Lexicon([], np.zeros((0, 0), np.float32), {})
+        return NO_WORDS
     cut_key, embedding_key = jax.random.split(key)
     by_style = _cut(acoustics, states, config, cut_key)
     words = join(list(by_style.values()))
@@ -160,28 +160,40 @@ class LexiconSegmenter(Segmenter):
     """The units are found beside the words, which do not depend on them."""
 
     lexicon: LexiconConfig = LexiconConfig()
+    connected: ConnectedConfig = ConnectedConfig()
     units: UnitConfig = UnitConfig()
 
-    def check_fits(self, model: ModelConfig) -> None:
-        self.units.check_fits(model)
+    def check_fits(self, encoder: Encoder) -> None:
+        self.units.check_fits(encoder)
+        if (style := self.lexicon.style) in ("recurring", "open") and not encoder.gives_pieces:
+            raise InputError(f"style={style} cuts by the spectrum, and would not use this encoder")
 
     def segment(
         self,
-        model: VQAPC,
-        encoded: Sequence[Encoded],
+        encoder: Encoder,
+        encoded: Sequence[Frames],
         key: Array,
         on_progress: OnProgress = no_progress,
     ) -> Segmentation:
-        speech = [find_speech(each.piece) for each in encoded]
-        sequences, penalty = find_units(model, encoded, self.units, speech)
-        words, _, styles = find_lexicon(
-            [each.piece for each in encoded],
-            self.lexicon,
-            key,
-            states=[each.hidden for each in encoded],
-            speech=speech,
-            on_round=lambda: on_progress(1 / self.lexicon.embedding_rounds),
-        )
+        self.check_fits(encoder)
+        check_frames(encoder, encoded)
+        config, pieces = self.lexicon, [each.piece for each in encoded if each.piece]
+        heard = [find_speech(piece) for piece in pieces] if len(pieces) == len(encoded) else None
+        sequences, penalty = find_units(encoder, encoded, self.units, heard)
+        # On frames that are little more than the spectrum, its own methods do better.
+        if encoder.gives_pieces and config.style != "connected":
+            words, _, styles = find_lexicon(
+                pieces,
+                config,
+                key,
+                states=[each.hidden for each in encoded],
+                speech=heard,
+                on_round=lambda: on_progress(1 / config.embedding_rounds),
+            )
+        else:
+            words, _, styles = find_words_in_frames(
+                encoded, heard, self.connected, apart=config.apart, widen=config.widen_words
+            )
         return Segmentation(words, unit_intervals(sequences), penalty, styles)
 
 

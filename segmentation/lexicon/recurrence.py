@@ -5,25 +5,21 @@ words resembles few. So the speech is tiled with the spans that have the closest
 price for each span. The chosen spans then become the only neighbours, and the tiling is repeated.
 """
 
-import functools
-
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 from scipy import ndimage
 
+from segmentation.algorithms.chunks import subsample
 from segmentation.algorithms.spans import Spans
 from segmentation.lexicon.acoustics import Acoustics, smooth
-from segmentation.lexicon.chunks import in_chunks, subsample
 from segmentation.lexicon.lattice import Lattice
+from segmentation.lexicon.neighbours import POOL, recurrence
 from segmentation.lexicon.patches import even_patch
 from segmentation.lexicon.similarity import downsampled_embedding
-from vqapc_jax.core.devices import full_matmul
 from vqapc_jax.core.timebase import to_frames
 
-# Spans are compared with this many others at most, so time is linear in the audio.
-_POOL = 4096
 _TEST_NEIGHBOURS, _FIRST_NEIGHBOURS, _LATER_NEIGHBOURS = 20, 10, 5
 _SHORT, _LONG = (to_frames(0.1), to_frames(0.2)), (to_frames(0.3), to_frames(0.4))
 # Measured on corpora and their parts: 0.77 or more for ten words, 0.52 or less for a thousand.
@@ -32,30 +28,8 @@ _LEAST_SHARE = 0.65
 _SPAN_PRICE, _PER_DIP_DB, _PER_WEAK_DB = 2.5, 0.07, 0.4
 
 
-@jax.jit
 def _embed(spectrum: Array, spans: Array) -> Array:
     return downsampled_embedding(jax.vmap(even_patch, (None, 0))(spectrum, spans))
-
-
-@jax.jit(static_argnames="neighbours")
-def _closeness(
-    spectrum: Array, pool: Array, vectors: Array, spans: Array, neighbours: int
-) -> Array:
-    apart = (spans.min(axis=1)[:, None] >= pool[:, 1]) | (spans.max(axis=1)[:, None] <= pool[:, 0])
-    similarity = jnp.where(apart, full_matmul(_embed(spectrum, spans), vectors.T), 0.0)
-    return jax.lax.top_k(similarity, neighbours)[0].mean(axis=1)
-
-
-def recurrence(
-    spectrum: Float[Array, "frames bands"], spans: Spans, pool: np.ndarray, neighbours: int
-) -> Float[np.ndarray, " spans"]:
-    """Each span's mean similarity to its nearest neighbours in `pool`, overlapping ones aside."""
-    pool = subsample(pool, _POOL)
-    vectors = in_chunks(functools.partial(_embed, spectrum), pool)
-    # Padding keeps compilations few. A zero vector resembles nothing.
-    padding = (0, -len(pool) % (_POOL // 4)), (0, 0)
-    padded = jax.device_put((np.pad(pool, padding), np.pad(vectors, padding)))
-    return in_chunks(functools.partial(_closeness, spectrum, *padded, neighbours=neighbours), spans)
 
 
 class RecurringWords:
@@ -72,14 +46,16 @@ class RecurringWords:
         vocabulary long spans score like the first, and with a large one like the second."""
         short, long = (
             subsample(
-                self._lattice.spans[(self._lengths > low) & (self._lengths <= high)], _POOL // 4
+                self._lattice.spans[(self._lengths > low) & (self._lengths <= high)], POOL // 4
             )
             for low, high in (_SHORT, _LONG)
         )
         if min(len(short), len(long)) <= _TEST_NEIGHBOURS:
             return False
         always, found, chance = (
-            np.percentile(recurrence(self._spectrum, spans, self._pool, _TEST_NEIGHBOURS), 75)
+            np.percentile(
+                recurrence(_embed, self._spectrum, spans, self._pool, _TEST_NEIGHBOURS), 75
+            )
             for spans in (short, long, long[:, ::-1])
         )
         return bool(found - chance > _LEAST_SHARE * (always - chance))
@@ -87,16 +63,19 @@ class RecurringWords:
     def _priors(self) -> Float[np.ndarray, " spans"]:
         """A word starts in a dip, and holds a vowel about as loud as any near."""
         acoustics, spans = self._acoustics, self._lattice.spans
-        dip = smooth(acoustics.loudness_db, 12) - smooth(acoustics.loudness_db, 1.5)
+
         vowel = smooth(acoustics.vowel_db, 2)
         relative = np.append(vowel - ndimage.maximum_filter1d(vowel, to_frames(0.5)), 0)
         loudest = np.maximum.reduceat(relative, spans.ravel())[::2]
-        return _PER_DIP_DB * dip[spans[:, 0]] + _PER_WEAK_DB * loudest - _SPAN_PRICE
+        return _PER_DIP_DB * acoustics.dips_db()[spans[:, 0]] + _PER_WEAK_DB * loudest - _SPAN_PRICE
 
     def cut(self, passes: int) -> Spans:
         spans, priors = self._lattice.spans, self._priors()
         words, neighbours = self._pool, _FIRST_NEIGHBOURS
         for _ in range(passes):
-            scores = self._lengths * recurrence(self._spectrum, spans, words, neighbours) + priors
+            scores = (
+                self._lengths * recurrence(_embed, self._spectrum, spans, words, neighbours)
+                + priors
+            )
             words, neighbours = spans[self._lattice.best(scores)], _LATER_NEIGHBOURS
         return words

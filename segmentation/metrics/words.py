@@ -2,8 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,9 @@ from vqapc_jax.core import InputError
 from vqapc_jax.core.file_names import fold
 from vqapc_jax.intervals import Interval, as_array, by_recording, edge_error_s, shared_s
 
-# 30 ms, and a little for rounding.
-_TOLERANCE_S = 0.03 + 1e-6
+TOLERANCE_S = 0.03
+# Times that differ by the tolerance itself match, whatever their rounding.
+_ROUNDING_S = 1e-6
 
 
 def f_score(hits: int, found: int, wanted: int) -> float:
@@ -42,17 +43,39 @@ def _edges(intervals: Iterable[Interval]) -> list[float]:
     return np.unique(as_array(intervals).round(3)).tolist()
 
 
-def _matched(wanted: list[float], found: list[float]) -> int:
+def _inner_edges(intervals: Iterable[Interval]) -> list[float]:
+    """Where one ends and another starts."""
+    return np.intersect1d(*as_array(intervals).round(3).T).tolist()
+
+
+def _matched(wanted: list[float], found: list[float], tolerance_s: float) -> int:
     """The largest one-to-one matching of two sorted lists of times."""
     hits = i = j = 0
     while i < len(wanted) and j < len(found):
-        if abs(wanted[i] - found[j]) <= _TOLERANCE_S:
+        if abs(wanted[i] - found[j]) <= tolerance_s + _ROUNDING_S:
             hits, i, j = hits + 1, i + 1, j + 1
         elif wanted[i] < found[j]:
             i += 1
         else:
             j += 1
     return hits
+
+
+def _count_boundaries(
+    reference: Sequence[Interval],
+    found: Sequence[Interval],
+    edges_of: Callable[[Iterable[Interval]], list[float]],
+    tolerance_s: float,
+) -> tuple[int, int, int]:
+    """How many match, were found, and are wanted, in the reference's recordings."""
+    if not 0 <= tolerance_s < math.inf:
+        raise InputError(f"tolerance_s must be seconds from 0 up, not {tolerance_s}")
+    found_in, hits, offered, wanted = by_recording(found), 0, 0, 0
+    for name, own in by_recording(reference).items():
+        edges, found_edges = edges_of(own), edges_of(found_in.get(name, []))
+        hits += _matched(edges, found_edges, tolerance_s)
+        offered, wanted = offered + len(found_edges), wanted + len(edges)
+    return hits, offered, wanted
 
 
 def r_value(hits: int, found: int, wanted: int) -> float:
@@ -116,12 +139,33 @@ def select_judged(reference: Sequence[Interval], found: Sequence[Interval]) -> J
     return Judged(words, kept, len(segments) - len(kept))
 
 
-def score_words(reference: Sequence[Interval], found: Sequence[Interval]) -> dict[str, float]:
+def score_inner_boundaries(
+    reference: Sequence[Interval], found: Sequence[Interval], tolerance_s: float = TOLERANCE_S
+) -> dict[str, Any]:
+    """Score only the boundaries between two adjacent intervals, as the literature does.
+
+    Args:
+        reference: The true words, or phones. Pauses may be among them.
+        found: The segments, or units.
+        tolerance_s: How far apart two boundaries may be and still match, usually 0.02.
+
+    Returns:
+        `inner_boundary_f` and `inner_r_value`, which are None if the reference has none.
+    """
+    counts = _count_boundaries(*select_judged(reference, found)[:2], _inner_edges, tolerance_s)
+    scores = (f_score(*counts), r_value(*counts)) if counts[2] else (None, None)
+    return dict(zip(("inner_boundary_f", "inner_r_value"), scores, strict=True))
+
+
+def score_words(
+    reference: Sequence[Interval], found: Sequence[Interval], tolerance_s: float = TOLERANCE_S
+) -> dict[str, Any]:
     """Score discovered words by the measures of `docs/evaluation.md`.
 
     Args:
         reference: The true words. Pauses and unknown speech may be among them.
         found: The segments, each labelled with its cluster.
+        tolerance_s: How far apart two boundaries may be and still match.
 
     Returns:
         The counts `words`, `segments` and `unjudged_segments`, and measures that are 1 at best.
@@ -132,21 +176,16 @@ def score_words(reference: Sequence[Interval], found: Sequence[Interval]) -> dic
     reference, found, unjudged = select_judged(reference, found)
     if not reference:
         raise InputError("the reference holds no words")
-    found_in = by_recording(found)
-    count: Counter[str] = Counter()
-    for name, words in by_recording(reference).items():
-        edges, found_edges = _edges(words), _edges(found_in.get(name, []))
-        count.update(edges=len(edges), found=len(found_edges), hits=_matched(edges, found_edges))
-    boundaries = count["hits"], count["found"], count["edges"]
+    boundaries = _count_boundaries(reference, found, _edges, tolerance_s)
 
-    index = OverlapIndex(reference)
+    index, reach_s = OverlapIndex(reference), tolerance_s + _ROUNDING_S
     whole: dict[Interval, str] = {}
     tokens: dict[Interval, set[str]] = {}
     for segment in found:
         if word := index.whole_word(segment, whole):
             whole[word] = segment.label
-        near = index.overlapping(segment, _TOLERANCE_S)
-        exact = (word for word in near if edge_error_s(word, segment) <= _TOLERANCE_S)
+        near = index.overlapping(segment, reach_s)
+        exact = (word for word in near if edge_error_s(word, segment) <= reach_s)
         if word := nearest_word(segment, exact, tokens):
             tokens.setdefault(word, set()).add(segment.label)
     pairs = [(word.label, cluster) for word, cluster in whole.items()]
@@ -162,6 +201,7 @@ def score_words(reference: Sequence[Interval], found: Sequence[Interval]) -> dic
         "whole_word_f": f_score(len(whole), len(found), len(reference)),
         "boundary_f": f_score(*boundaries),
         "r_value": r_value(*boundaries),
+        **score_inner_boundaries(reference, found, tolerance_s),
         "token_f": f_score(len(tokens), len(found), len(reference)),
         "type_f": f_score(len(types), len(sizes), len({word.label for word in reference})),
         "lexicon_ari": adjusted_rand(pairs, trivial=float(len(whole) == len(reference))),

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from vqapc_jax.config import EncoderConfig
 from vqapc_jax.core import Config, setting
 
 _KERNELS = ("gaussian", "mlp")
@@ -11,10 +12,11 @@ SPEECH = {
     "features": "speech:GivenFeatures",
     "steps": "speech:EvenSteps",
     "phones": "speech:Phones",
-    "units": "trained_speech:UnitMeans",
+    "frames": "encoded_speech:FrameMeans",
+    "units": "encoded_speech:UnitMeans",
     "resample": "speech:ResampledPhones",
-    "ctc_mean": "trained_speech:RecogniserMeans",
-    "ctc_phones": "trained_speech:RecognisedPhones",
+    "ctc_mean": "recognised_speech:RecogniserMeans",
+    "ctc_phones": "recognised_speech:RecognisedPhones",
 }
 REGIONS = {
     "features": "regions:GivenVectors",
@@ -49,7 +51,7 @@ class GroundingConfig(Config):
     )
     acoustic_scale: float | None = setting(
         None,
-        "Power of the speech features' likelihood. Unset, 1, or 0.25 for steps, which overlap.",
+        "Power of the speech features' likelihood. Unset, 1, or less for steps and frames.",
         above=0,
         at_most=1,
     )
@@ -60,8 +62,9 @@ class InputConfig(Config):
 
     speech: str = setting(
         "auto",
-        "Listed phones, your features, even steps of raw audio, VQ-APC's units, resampled MFCCs "
-        "or CTC states of timed phones, or recognised phones. Auto is features, steps or phones.",
+        "Listed phones, your features, even steps of MFCCs, even steps or units of an encoder's "
+        "frames, resampled MFCCs or CTC states of timed phones, or recognised phones. Auto is "
+        "frames if an encoder is named, or else features, steps or phones.",
         choices=("auto", *SPEECH),
     )
     regions: str = setting(
@@ -70,7 +73,7 @@ class InputConfig(Config):
         choices=("auto", *REGIONS),
     )
     checkpoint: Path | None = setting(
-        None, "The VQ-APC of speech as units. Unset, one is trained on the captions."
+        None, "The VQ-APC, where that is the encoder. Unset, one is trained on the captions."
     )
     vqapc_steps: int = setting(800, "Updates of that training.", at_least=1, at_most=10**9)
 
@@ -105,6 +108,8 @@ class EncoderOptions(NamedTuple):
     inputs: InputConfig = InputConfig()
     supervised: SupervisedConfig = SupervisedConfig()
     recogniser: RecogniserConfig = RecogniserConfig()
+    encoder: EncoderConfig = EncoderConfig()
+    cache_dir: Path | None = None  # for a pretrained encoder's frames
 
 
 VOICES = ("en_US-ljspeech-medium", "en_US-john-medium", "en_GB-cori-high")

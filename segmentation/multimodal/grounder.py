@@ -26,6 +26,7 @@ from segmentation.multimodal.model import Model
 from segmentation.multimodal.model_file import load_model, save_model, with_weights
 from segmentation.multimodal.results import Result, make_result
 from segmentation.multimodal.segments import Segments
+from vqapc_jax.config import EncoderConfig
 from vqapc_jax.core import InputError
 from vqapc_jax.core.progress import Progress, silent
 
@@ -48,14 +49,19 @@ def check_options(
     captions: Sequence[Caption], options: EncoderOptions, speech: InputEncoder
 ) -> None:
     """Refuse files that this kind of speech does not read, or captions that it cannot use."""
-    given = {"transcribed": options.supervised.transcribed, "checkpoint": options.inputs.checkpoint}
-    if idle := [name for name in given if given[name] and name not in speech.reads]:
+    given = vars(options.encoder) | vars(options.supervised) | vars(options.inputs)
+    names = "transcribed", "checkpoint", "encoder", "layer", "features"
+    if idle := [name for name in names if given[name] is not None and name not in speech.reads]:
         raise InputError(f"{idle[0]} has no effect with speech={speech.kind}")
     speech.check_training(captions, options)
 
 
-def choose_encoders(captions: Sequence[Caption], config: InputConfig) -> list[InputEncoder]:
+def choose_encoders(
+    captions: Sequence[Caption], config: InputConfig, encoder: EncoderConfig = EncoderConfig()
+) -> list[InputEncoder]:
     """Unfitted encoders of speech and of regions, for which every caption has what they need."""
+    if config.speech == "auto" and (encoder.encoder or encoder.features):
+        config = dataclasses.replace(config, speech="frames")
     return [choose_encoder(side, getattr(config, side), captions) for side in _KINDS]
 
 
@@ -132,10 +138,11 @@ class Grounder(NamedTuple):
         )
 
     def save(self, path: str | Path) -> None:
-        """Write one `.npz` file, or `model.npz` if given a folder. It only names ResNet-34."""
+        """Write one `.npz` file, or `model.npz` in a folder. It only names downloaded models."""
         encoders = {"speech": self.speech_encoder, "regions": self.region_encoder}
         notes = {side: (each.kind, each.settings) for side, each in encoders.items()}
-        save_model(model_path(path), self.model, notes, self.speech_encoder.network)
+        speech = self.speech_encoder
+        save_model(model_path(path), self.model, notes, speech.network, speech.arrays)
 
 
 def model_path(path: str | Path) -> Path:
@@ -143,12 +150,22 @@ def model_path(path: str | Path) -> Path:
     return Path(path, MODEL_FILE) if Path(path).is_dir() else Path(path)
 
 
-def load_grounder(path: str | Path, *, resnet: str | None = None) -> Grounder:
+def load_grounder(
+    path: str | Path,
+    *,
+    resnet: str | None = None,
+    encoder: str | None = None,
+    features: str | Path | None = None,
+    cache_dir: str | Path | None = None,
+) -> Grounder:
     """Read what `Grounder.save` wrote.
 
     Args:
         path: That file, or the output folder of `vqapc ground`.
         resnet: Where the model's ResNet-34 is now, if it has moved.
+        encoder: The same for its pretrained encoder.
+        features: Where it was trained on stored features, the folder of the new captions' own.
+        cache_dir: Where to keep a pretrained encoder's frames, if anywhere.
     """
     model, notes, weights = load_model(model_path(path))
     if "speech" not in notes:
@@ -156,6 +173,15 @@ def load_grounder(path: str | Path, *, resnet: str | None = None) -> Grounder:
     speech, regions = choose_encoders([], InputConfig(notes["speech"][0], notes["regions"][0]))
     speech.settings, regions.settings = notes["speech"][1], notes["regions"][1]
     regions.settings |= {"resnet": resnet} if resnet else {}
+    speech.arrays = notes.get("arrays", {})
+    speech.cache_dir = Path(cache_dir) if cache_dir else None
+    for name, place in {"encoder": encoder, "features": features}.items():
+        if place and (
+            not speech.settings.get("encoder", {}).get(name) or "model" in speech.settings
+        ):
+            raise InputError(f"{name} has no effect on {path}, which was trained without it")
+        if place:
+            speech.settings["encoder"][name] = str(place)
     if blank := speech.blank_network():
         speech.network = with_weights(blank, weights)
     return Grounder(model, speech, regions)
@@ -168,8 +194,11 @@ def fit_encoders(
     progress: Progress = silent,
 ) -> EncodedCaptions:
     """The first half of `train_grounder`, and all that bad input can stop."""
-    speech, regions = choose_encoders(captions := _listed(captions), options.inputs)
+    speech, regions = choose_encoders(
+        captions := _listed(captions), options.inputs, options.encoder
+    )
     check_options(captions, options, speech)
+    speech.cache_dir = options.cache_dir
     encoded = []
     for encoder in (regions, speech):  # Speech comes last, since its network may take long.
         encoder.fit(captions, options, jax.random.split(key)[0], progress)

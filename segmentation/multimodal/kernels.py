@@ -11,10 +11,9 @@ from flax import nnx
 from jaxtyping import Array, Float, Key
 
 from segmentation.algorithms.fitting import fit
-from segmentation.algorithms.kmeans import nearest, seed_means, update_means
 from vqapc_jax.core.devices import FULL_PRECISION, full_matmul
+from vqapc_jax.encoding.kmeans import fit_means
 
-_KMEANS_ROUNDS = 25
 _HIDDEN = 256
 # Large weights on small inputs learn slowly, at about the pace of a Gaussian's means.
 _GAIN = 0.1
@@ -76,12 +75,7 @@ def gaussian_kernel(
     The logit of a mean falls by `sharpness` at the sample's root-mean-square radius from it.
     """
     standardiser = Standardiser(sample)
-    points, weights = standardiser(sample), jnp.ones(len(sample))
-
-    def _round(_: Array, means: Array) -> Array:
-        return update_means(points, weights, nearest(points, means)[0], means)
-
-    means = jax.lax.fori_loop(0, _KMEANS_ROUNDS, _round, seed_means(points, weights, classes, key))
+    means = fit_means(standardiser(sample), jnp.ones(len(sample)), classes, key)
     return GaussianKernel(standardiser, means, jnp.array(sample.shape[1] / sharpness / 2))
 
 

@@ -62,10 +62,16 @@ def with_weights(module: M, weights: Arrays) -> M:
 
 
 def save_model(
-    path: str | Path, model: Model, notes: Mapping[str, Any] = {}, encoder: nnx.Module | None = None
+    path: str | Path,
+    model: Model,
+    notes: Mapping[str, Any] = {},
+    encoder: nnx.Module | None = None,
+    extra: Mapping[str, np.ndarray] = {},
 ) -> None:
-    """`notes`, which JSON can hold, and a network that made the inputs are kept with the model."""
+    """Kept with the model are `notes`, which JSON can hold, a network that made the inputs, and
+    `extra` arrays, which come back as the note `arrays`."""
     arrays = {f"tables/{name}": table for name, table in model.tables._asdict().items()}
+    arrays |= {f"extra/{name}": array for name, array in extra.items()}
     kernels = {"visual": model.visual, "acoustic": model.acoustic}
     for part, module in (kernels | {"encoder": encoder}).items():
         variables = _variables(module) if module else {}
@@ -124,7 +130,8 @@ def load_model(
             jnp.asarray(arrays["phone_prior"]),
             inputs,
         )
-        return Saved(model, header["notes"], part("encoder"))
+        notes = header["notes"] | ({"arrays": extra} if (extra := part("extra")) else {})
+        return Saved(model, notes, part("encoder"))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except InputError as error:

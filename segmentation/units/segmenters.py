@@ -12,10 +12,8 @@ from segmentation.algorithms.symbols import Parses, Text
 from segmentation.segmenter import Segmentation, Segmenter
 from segmentation.tp import TPConfig, segment_tp
 from segmentation.units.sequences import UnitConfig, find_units, unit_intervals
-from vqapc_jax.config import ModelConfig
 from vqapc_jax.core.progress import OnProgress, no_progress
-from vqapc_jax.encoding.inference import Encoded
-from vqapc_jax.model.vqapc import VQAPC
+from vqapc_jax.encoding.interface import Encoder, Frames
 
 
 class UnitSegmenter(Segmenter):
@@ -27,17 +25,17 @@ class UnitSegmenter(Segmenter):
     def parse(self, text: Text, key: Array, on_progress: OnProgress) -> Parses:
         """Group each utterance's symbols into words."""
 
-    def check_fits(self, model: ModelConfig) -> None:
-        self.units.check_fits(model)
+    def check_fits(self, encoder: Encoder) -> None:
+        self.units.check_fits(encoder)
 
     def segment(
         self,
-        model: VQAPC,
-        encoded: Sequence[Encoded],
+        encoder: Encoder,
+        encoded: Sequence[Frames],
         key: Array,
         on_progress: OnProgress = no_progress,
     ) -> Segmentation:
-        sequences, penalty = find_units(model, encoded, self.units)
+        sequences, penalty = find_units(encoder, encoded, self.units)
         parses = self.parse([s.codes.tolist() for s in sequences], key, on_progress)
         words = []
         clusters: dict[tuple[int, ...], int] = {}

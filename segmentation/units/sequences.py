@@ -1,4 +1,4 @@
-"""From a model's states to a sequence of units for each span of speech."""
+"""From an encoder's frames to a sequence of units for each span of speech."""
 
 import functools
 from collections import defaultdict
@@ -10,14 +10,14 @@ import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float, Int
 
+from segmentation.algorithms.spans import Spans
 from segmentation.units.dp import Units, segment_units
 from vqapc_jax.core import Config, InputError, setting
 from vqapc_jax.core.devices import full_matmul
-from vqapc_jax.core.timebase import boundary_seconds, to_frames
-from vqapc_jax.encoding import Encoded
-from vqapc_jax.features.checks import check_states, speech_of
+from vqapc_jax.encoding.codes import Codebook
+from vqapc_jax.encoding.interface import Encoder, Frames, check_frames
+from vqapc_jax.encoding.kmeans import cluster_sums
 from vqapc_jax.intervals import Interval
-from vqapc_jax.model import VQAPC, ModelConfig
 
 _BATCH_FRAMES = 4096
 _CALIBRATION_FRAMES = 20_000
@@ -39,9 +39,13 @@ class UnitConfig(Config):
     penalty: float | None = setting(
         None, "Cost of each unit, in place of unit_s.", at_least=0, at_most=10**6
     )
-    min_unit_frames: int = setting(1, "Shortest unit.", at_least=1)
+    min_unit_frames: int = setting(1, "Shortest unit, in the encoder's frames.", at_least=1)
     max_unit_frames: int = setting(100, "Longest unit.", at_least=1, at_most=10**4)
     drop_pauses: bool = setting(True, "Leave out silence and steady noise. The thesis keeps them.")
+
+    def utterances(self, frames: Frames, heard: np.ndarray | None = None) -> Spans:
+        """The rows that are divided into units. `heard` is that of `Frames.speech`."""
+        return frames.speech(heard) if self.drop_pauses else np.array([[0, len(frames.hidden)]])
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -51,22 +55,25 @@ class UnitConfig(Config):
                 "or some utterances could not be divided"
             )
 
-    def check_fits(self, model: ModelConfig) -> None:
-        if self.frame_cost == "code_vector" and model.code_dim != model.rnn_hidden_size:
+    def check_fits(self, encoder: Encoder) -> None:
+        if self.frame_cost != "centroid" and not (model := encoder.quantised_by):
+            raise InputError(
+                f"frame_cost={self.frame_cost} needs the layer under VQ-APC's quantiser"
+            )
+        if self.frame_cost == "code_vector" and model and model.config.code_dim != encoder.size:
             raise InputError("frame_cost=code_vector needs code_dim to equal rnn_hidden_size")
 
 
 class UnitSequence(NamedTuple):
-    """Unit i has `codes[i]` and runs from frame `edges[i]` of the recording to `edges[i + 1]`."""
+    """Unit i has `codes[i]` and runs from row `edges[i]` of `frames` to `edges[i + 1]`."""
 
-    recording: str
+    frames: Frames
     edges: Int[np.ndarray, " units_plus_one"]
     codes: Int[np.ndarray, " units"]
 
     def interval(self, first: int, end: int, label: object) -> Interval:
         """The time that units `first:end` take."""
-        start_s, end_s = (boundary_seconds(int(self.edges[index])) for index in (first, end))
-        return Interval(self.recording, start_s, end_s, str(label))
+        return self.frames.interval(self.edges[first], self.edges[end], label)
 
 
 def unit_intervals(sequences: Sequence[UnitSequence]) -> list[Interval]:
@@ -81,20 +88,26 @@ class _Scorer(NamedTuple):
     bias: Float[np.ndarray, " codes"]
 
 
-def _scorer(model: VQAPC, encoded: Sequence[Encoded], frame_cost: str) -> _Scorer:
-    quantiser, config = model.quantisers[-1], model.config
-    if frame_cost == "log_probability":
+def _distances_to(centres: np.ndarray) -> _Scorer:
+    return _Scorer(-2 * centres.T, (centres**2).sum(axis=1))
+
+
+def _scorer(encoder: Encoder, encoded: Sequence[Frames], frame_cost: str) -> _Scorer:
+    if frame_cost != "centroid":
+        assert encoder.quantised_by
+        quantiser = encoder.quantised_by.quantisers[-1]
+        if frame_cost == "code_vector":
+            return _distances_to(np.asarray(quantiser.codebook[...]))
         logits = nnx.to_pure_dict(nnx.state(quantiser.logits))
         return _Scorer(-np.asarray(logits["kernel"]), -np.asarray(logits["bias"]))
-    if frame_cost == "code_vector":
-        centres = np.asarray(quantiser.codebook[...])
-        return _Scorer(-2 * centres.T, (centres**2).sum(axis=1))
-    sums, counts = np.zeros((config.codebook_size, config.rnn_hidden_size)), 0.0
+    codes = encoder.codebook_size or 1 + max(each.need_codes().max() for each in encoded)
+    sums, counts = np.zeros((codes, encoder.size)), np.zeros(codes)
     for each in encoded:
-        chosen = np.eye(config.codebook_size, dtype=np.float32)[each.codes]
-        sums, counts = sums + chosen.T @ each.hidden, counts + chosen.sum(axis=0)
-    centres = (sums / np.maximum(counts, 1)[:, None]).astype(np.float32)
-    return _Scorer(-2 * centres.T, np.where(counts, (centres**2).sum(axis=1), np.inf))
+        own = cluster_sums(each.hidden, each.need_codes())
+        sums[: len(own)] += own
+        counts += np.bincount(each.need_codes(), minlength=codes)
+    kernel, bias = _distances_to((sums / np.maximum(counts, 1)[:, None]).astype(np.float32))
+    return _Scorer(kernel, np.where(counts, bias, np.inf))
 
 
 @jax.jit(static_argnames="config")
@@ -131,11 +144,11 @@ def _split(
 
 
 def _calibrate(
-    split: Callable[..., list], utterances: Sequence[np.ndarray], unit_s: float
+    split: Callable[..., list], utterances: Sequence[np.ndarray], unit_frames: float
 ) -> float:
-    """Bisect for the penalty that gives `unit_s`, since each model has its own scale of costs."""
+    """Bisect for the penalty that gives that mean length, on this encoder's scale of costs."""
     sample = utterances[:: max(1, sum(map(len, utterances)) // _CALIBRATION_FRAMES)]
-    wanted = sum(map(len, sample)) / to_frames(unit_s)
+    wanted = sum(map(len, sample)) / unit_frames
     low, high = 1e-4, 1e6
     for _ in range(_BISECTIONS):
         middle = (low * high) ** 0.5
@@ -145,45 +158,45 @@ def _calibrate(
 
 
 def find_units(
-    model: VQAPC,
-    encoded: Sequence[Encoded],
+    encoder: Encoder,
+    encoded: Sequence[Frames],
     config: UnitConfig = UnitConfig(),
-    speech: Sequence[np.ndarray] | None = None,
+    heard: Sequence[np.ndarray | None] | None = None,
+    codebook: Codebook | None = None,
 ) -> tuple[list[UnitSequence], float]:
     """Divide speech into units by `segment_units`.
 
     Args:
-        model: The one that encoded it.
-        encoded: As `encode_pieces` gives them.
+        encoder: The one that encoded it.
+        encoded: As `encode_corpus` gives them.
         config: The costs, and the penalty or the duration that sets it.
-        speech: `find_speech` of each piece, for a caller that has it already.
+        heard: `find_speech` of each piece, for a caller that has it already.
+        codebook: If given, a frame's cost is its squared distance to each of these.
 
     Returns:
         A sequence for each span of speech, and the penalty that was used.
     """
-    config.check_fits(model.config)
-    check_states(pieces := [each.piece for each in encoded], [each.hidden for each in encoded])
-    places, utterances = [], []
-    if not config.drop_pauses:
-        speech = [np.array([[0, len(each.hidden)]]) for each in encoded]
-    else:
-        speech = speech_of(pieces, speech)
-    for (piece, hidden, _), spans in zip(encoded, speech, strict=True):
-        for start, end in spans:
-            if end - start >= config.min_unit_frames:
-                places.append((piece.recording, piece.first_frame + start, end - start))
-                utterances.append(hidden[start:end])
-    if not utterances:
+    config.check_fits(encoder)
+    check_frames(encoder, encoded)
+    places = [
+        (frames, start, end)
+        for frames, own in zip(encoded, heard or [None] * len(encoded), strict=True)
+        for start, end in config.utterances(frames, own)
+        if end - start >= config.min_unit_frames
+    ]
+    if not (utterances := [frames.hidden[start:end] for frames, start, end in places]):
         return [], config.penalty or 0.0
-    split = functools.partial(
-        _split, scorer=_scorer(model, encoded, config.frame_cost), config=config
+    scorer = (
+        _scorer(encoder, encoded, config.frame_cost)
+        if codebook is None
+        else _distances_to(codebook)
     )
-    penalty = (
-        _calibrate(split, utterances, config.unit_s) if config.penalty is None else config.penalty
-    )
+    split, penalty = functools.partial(_split, scorer=scorer, config=config), config.penalty
+    if penalty is None:
+        penalty = _calibrate(split, utterances, config.unit_s * encoder.clock.frame_rate)
     return [
-        UnitSequence(recording, first + np.append(starts, length), codes)
-        for (recording, first, length), (starts, codes) in zip(
+        UnitSequence(frames, np.append(start + starts, end), codes)
+        for (frames, start, end), (starts, codes) in zip(
             places, split(utterances, penalty=penalty), strict=True
         )
     ], penalty

@@ -163,7 +163,7 @@ GOOD = {"id": "odd", "concepts": ["a"], "phones": ["x"]}
     ("change", "cause"),
     [
         ({"phones": "x y"}, "phones must be a list"),
-        ({"phones": None}, "needs phones, audio or features"),
+        ({"phones": None}, "has no phones, which speech=phones needs"),
         ({"concepts": None}, "needs concepts or regions"),
         ({"alignment": ["a", "a"]}, "phones and alignment differ in length"),
         ({"phones": ["x"] * 20_001}, "past the limit"),

@@ -89,17 +89,17 @@ assert before.items() <= jax.config.values.items()
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 
-def test_nothing_is_unpickled():
+def test_nothing_is_unpickled_but_by_the_reader_that_knows_only_tensors():
     for package in ("vqapc_jax", "segmentation", "rl", "launch"):
-        for path in (ROOT / package).rglob("*.py"):
+        for path in {*(ROOT / package).rglob("*.py")} - {ROOT / "vqapc_jax/core/torch_files.py"}:
             for node in ast.walk(ast.parse(path.read_text())):
                 if isinstance(node, ast.Import | ast.ImportFrom):
                     unsafe = ("pickle", "dill", "joblib", "shelve", "marshal")
                     assert not any(name in ast.unparse(node) for name in unsafe), path
                 elif isinstance(node, ast.keyword) and node.arg == "allow_pickle":
                     assert ast.unparse(node.value) == "False", path
-                elif isinstance(node, ast.Call) and ast.unparse(node.func) == "torch.load":
-                    assert "weights_only=True" in ast.unparse(node), path
+                elif isinstance(node, ast.Call):
+                    assert ast.unparse(node.func) != "torch.load", path
 
 
 def sources(*packages):

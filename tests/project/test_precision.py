@@ -56,7 +56,7 @@ def test_training_rounds_only_the_factors_that_it_is_told_to(precision):
 def test_encoding_is_float32():
     graph, weights = nnx.split(model := tiny())
     arguments = weights, normal(2, 5, 80), model.initial_state(2), np.ones(2, bool)
-    assert lowered(lambda *each: inference._advance(graph, *each), *arguments) == {FULL}
+    assert lowered(lambda *each: inference._advance((graph, None), *each), *arguments) == {FULL}
 
 
 def test_grounding_is_float32():

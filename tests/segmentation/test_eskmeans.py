@@ -13,7 +13,7 @@ from segmentation.metrics import score_words
 from segmentation.units import UnitConfig
 from tests.helpers.signals import resampled
 from vqapc_jax.audio.corpus import find_recordings, read_pieces
-from vqapc_jax.encoding import encode_pieces
+from vqapc_jax.encoding.spectral import VQAPCEncoder
 from vqapc_jax.features import FeatureConfig
 from vqapc_jax.model import VQAPC, ModelConfig
 
@@ -51,9 +51,9 @@ def test_the_cost_is_the_objective_and_more_rounds_lower_it():
 
 def discover(audio, pieces=slice(None), **options):
     shape = ModelConfig(rnn_num_layers=1, rnn_hidden_size=16, codebook_size=8, code_dim=16)
-    model = VQAPC(shape, rngs=nnx.Rngs(0))
+    model = VQAPCEncoder(VQAPC(shape, rngs=nnx.Rngs(0)))
     audio = list(read_pieces(find_recordings(audio), FeatureConfig()))[pieces]
-    encoded = list(encode_pieces(model, audio))
+    encoded = list(model.encode_pieces(audio))
     return ESKMeansSegmenter(**options).segment(model, encoded, KEY)
 
 

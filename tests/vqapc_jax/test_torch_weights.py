@@ -1,7 +1,6 @@
 """`--checkpoint` with files of the original PyTorch code, and of s3prl."""
 
 import pickle
-import sys
 
 import numpy as np
 import pytest
@@ -138,14 +137,4 @@ def test_weights_of_another_model_are_refused(tmp_path, original, name, value, m
     weights = original.state_dict() | {name: value if value is None else torch.tensor(value)}
     torch.save({k: v for k, v in weights.items() if v is not None}, tmp_path / "a.model")
     with pytest.raises(InputError, match=rf"a\.model: .*{message}"):
-        load_checkpoint(tmp_path / "a.model")
-
-
-def test_without_a_safe_pytorch_the_error_says_what_to_install(tmp_path, monkeypatch):
-    (tmp_path / "a.model").touch()
-    monkeypatch.setattr(torch, "__version__", type(torch.__version__)("2.9.1"))
-    with pytest.raises(InputError, match="cannot read it safely; pip install"):
-        load_checkpoint(tmp_path / "a.model")
-    monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(InputError, match="needs pip install"):
         load_checkpoint(tmp_path / "a.model")

@@ -12,6 +12,7 @@ from vqapc_jax.audio.track import SUFFIXES
 from vqapc_jax.core import InputError, blaming, limits
 from vqapc_jax.core.file_names import list_files, name_files
 from vqapc_jax.core.files import is_utf8, map_files
+from vqapc_jax.encoding.interface import Audio
 from vqapc_jax.features import FeatureConfig, Piece, stream_pieces
 from vqapc_jax.intervals import Interval
 
@@ -75,6 +76,11 @@ def stream_recordings(recordings: Iterable[Recording]) -> Iterator[Iterator[read
     """Yield each recording's 16 kHz blocks. Neighbours in one file are read in one pass."""
     for (path, channel), own in itertools.groupby(recordings, lambda r: (r.path, r.channel)):
         yield from reading.stream_spans(path, (recording.span_s for recording in own), channel)
+
+
+def open_audio(recordings: Sequence[Recording]) -> Iterator[Audio]:
+    """The recordings as an `Encoder` takes them. Each is decoded as it is read."""
+    return map(Audio, (each.name for each in recordings), stream_recordings(recordings))
 
 
 def read_pieces(recordings: Sequence[Recording], config: FeatureConfig) -> Iterator[Piece]:

@@ -40,6 +40,17 @@ def workers() -> list[Any]:
     return [local[0]] * usable_cores() if local[0].platform == "cpu" else list(local)
 
 
+def compiled_for(device: Any, function: Callable[..., T]) -> Callable[..., T]:
+    """`function` as one of `workers` should run it. Its first argument is static."""
+    return _compiled(device.platform, function)
+
+
+@functools.cache
+def _compiled(platform: str, function: Callable[..., T]) -> Callable[..., T]:
+    options = ONE_CORE_OPTIONS if platform == "cpu" else None
+    return jax.jit(function, static_argnums=0, compiler_options=options)
+
+
 def parallel(function: Callable[..., T], *, donate_first: bool = False) -> Callable[..., T]:
     """Run `function` on each device, over the leading axis of its arguments, named `AXIS`."""
     return jax.pmap(function, axis_name=AXIS, donate_argnums=(0,) if donate_first else ())

@@ -106,6 +106,23 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def private_folder(cache_dir: str | Path, name: str) -> Path:
+    """Speech can be rebuilt from its features, so other users may not read this folder."""
+    (folder := local_path(cache_dir) / name).mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
+
+
+@contextlib.contextmanager
+def cache_path(path: Path, cache_dir: Path) -> Iterator[Path]:
+    """`atomic_path` in a cache. A full disk is no fault of one input, and raises `OSError`."""
+    try:
+        with atomic_path(path) as scratch:
+            yield scratch
+    except WriteError as error:
+        cause = cast(OSError, error.__cause__)
+        raise OSError(cause.errno, cause.strerror, str(cache_dir)) from error
+
+
 def write_bytes(path: str | Path, content: bytes) -> None:
     with atomic_path(path) as scratch:
         scratch.write_bytes(content)

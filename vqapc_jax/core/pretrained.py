@@ -1,5 +1,6 @@
 """The files of pretrained models: from a folder, the Hugging Face cache, or else the hub."""
 
+import contextlib
 import errno
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ from vqapc_jax.core.errors import InputError
 
 # Pinned, so that a publisher's update cannot change a default's results.
 REVISIONS = {
+    "facebook/wav2vec2-base-960h": "22aad52d435eb6dbaf354bdad9b0da84ce7d6156",
     "openai/whisper-base": "e37978b90ca9030d5170a5c07aadb050351a65bb",
     "rhasspy/piper-voices": "787e2bde51f316fdd6727dbe37b765f37c766413",
     "timm/resnet34.a1_in1k": "0e8757122c4c09b15fb9300c0fd09b3fe89e28bf",
@@ -45,3 +47,18 @@ def model_files(model: str | Path, names: Sequence[str]) -> list[Path]:
         # A branch may move between two files. The cache names each folder after its commit.
         revision = paths[-1].parents[name.count("/")].name
     return paths
+
+
+def first_model_file(model: str | Path, names: Sequence[str]) -> Path | None:
+    """The first of `names` that the model has, if any. One that is cached goes before the rest."""
+    if Path(model).is_dir():
+        return next((path for name in names if (path := Path(model, name)).is_file()), None)
+    repository, _, revision = str(model).partition("@")
+    for name in names:
+        cached = huggingface_hub.try_to_load_from_cache(repository, name, revision=revision or None)
+        if isinstance(cached, str):
+            return Path(cached)
+    for name in names:
+        with contextlib.suppress(huggingface_hub.errors.RemoteEntryNotFoundError):
+            return model_files(model, [name])[0]
+    return None

@@ -1,4 +1,4 @@
-"""Running a trained model over audio, and storing its states and codes."""
+"""Audio to frames: the `Encoder` interface, the encoders, and their frames on disk."""
 
 from vqapc_jax.encoding.inference import Encoded, encode_pieces
 

@@ -13,6 +13,7 @@ from flax import nnx
 from jaxtyping import Array, Float32, Int32
 
 from vqapc_jax.core import devices
+from vqapc_jax.core.batching import groups_of
 from vqapc_jax.features import Piece
 from vqapc_jax.log_mel import MEL_BINS
 from vqapc_jax.model import VQAPC
@@ -31,7 +32,7 @@ class Encoded(NamedTuple):
     """A piece, with a state and a code for each of its 10 ms frames."""
 
     piece: Piece
-    hidden: Float32[np.ndarray, "frames size"]  # the states under the last quantiser
+    hidden: Float32[np.ndarray, "frames size"]
     codes: Int32[np.ndarray, " frames"]
 
 
@@ -41,31 +42,47 @@ class FrameOutputs(NamedTuple):
     predicted: Float32[np.ndarray, "frames bins"]
 
 
-def encode_pieces(model: VQAPC, pieces: Iterable[Piece]) -> Iterator[Encoded]:
+def encode_pieces(
+    model: VQAPC, pieces: Iterable[Piece], layer: int | None = None
+) -> Iterator[Encoded]:
     """Run a model over pieces, on all cores or devices. Other pieces never affect a result.
+
+    Args:
+        model: A trained VQ-APC.
+        pieces: As `stream_pieces` or `read_pieces` gives them.
+        layer: The GRU whose states are taken, from 1. Unset, the one under the last quantiser.
 
     Yields:
         Each piece in order, with a state and a code for each of its 10 ms frames.
     """
     pieces, ahead = itertools.tee(pieces)
-    for piece, frames in zip(pieces, run_model(model, (p.features for p in ahead)), strict=True):
+    for piece, frames in zip(
+        pieces, run_model(model, (p.features for p in ahead), layer), strict=True
+    ):
         yield Encoded(piece, frames.hidden, frames.codes)
 
 
-def run_model(model: VQAPC, utterances: Iterable[np.ndarray]) -> Iterator[FrameOutputs]:
+def run_model(
+    model: VQAPC, utterances: Iterable[np.ndarray], layer: int | None = None
+) -> Iterator[FrameOutputs]:
     """Yield the outputs for each utterance of normalised features, on all cores or devices."""
+    model.config.check_layer(layer)
     graph, weights = nnx.split(model)
     lanes = _CPU_LANES if jax.default_backend() == "cpu" else _ACCELERATOR_LANES
     workers = [
         (
-            functools.partial(_compiled(device.platform), graph, jax.device_put(weights, device)),
+            functools.partial(
+                devices.compiled_for(device, _advance),
+                (graph, layer),
+                jax.device_put(weights, device),
+            ),
             jax.device_put(model.initial_state(lanes), device),
         )
         for device in devices.workers()[:_MOST_WORKERS]
     ]
     with ThreadPoolExecutor(len(workers)) as pool:
         running = []
-        groups = _groups(utterances, lanes * _FRAMES_PER_LANE)
+        groups = groups_of(utterances, len, lanes * _FRAMES_PER_LANE)
         for worker, group in zip(itertools.cycle(workers), groups):
             running.append(pool.submit(_run_group, *worker, group))
             if len(running) > len(workers):
@@ -74,30 +91,12 @@ def run_model(model: VQAPC, utterances: Iterable[np.ndarray]) -> Iterator[FrameO
             yield from result.result()
 
 
-def _advance(graph: Any, weights: Any, features: Array, state: Array, goes_on: Array) -> Any:
+def _advance(static: Any, weights: Any, features: Array, state: Array, goes_on: Array) -> Any:
+    graph, layer = static
     model = nnx.merge(graph, weights)
     outputs = model(features, state=jnp.where(goes_on[:, None], state, 0))
-    hidden = outputs.hidden[model.config.unit_layer]
+    hidden = outputs.hidden[model.config.unit_layer if layer is None else layer - 1]
     return (hidden, best_code(outputs.logits[-1]), outputs.predicted), outputs.state
-
-
-@functools.cache
-def _compiled(platform: str) -> Callable[..., Any]:
-    options = devices.ONE_CORE_OPTIONS if platform == "cpu" else None
-    return jax.jit(_advance, static_argnums=0, compiler_options=options)
-
-
-def _groups(utterances: Iterable[np.ndarray], frames: int) -> Iterator[list[np.ndarray]]:
-    group: list[np.ndarray] = []
-    held = 0
-    for utterance in utterances:
-        if group and held + len(utterance) > frames:
-            yield group
-            group, held = [], 0
-        group.append(utterance)
-        held += len(utterance)
-    if group:
-        yield group
 
 
 def _run_group(

@@ -1,4 +1,4 @@
-"""`NAME.npz`: a recording's states and codes, written without holding them in memory."""
+"""`NAME.npz`: a recording's frames and codes, written without holding them in memory."""
 
 import shutil
 import tempfile
@@ -9,27 +9,27 @@ from pathlib import Path
 import numpy as np
 
 from vqapc_jax.core.files import atomic_path
-from vqapc_jax.encoding import Encoded
+from vqapc_jax.encoding.interface import Encoder, Frames
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
-def write_encoded(path: str | Path, pieces: Iterable[Encoded], hidden_size: int) -> int:
-    """Write `hidden`, `codes` and `version`, and return the number of frames."""
+def write_encoded(path: str | Path, parts: Iterable[Frames], encoder: Encoder) -> int:
+    """Write `hidden`, `codes`, the encoder's clock and `version`, and count the frames."""
     with (
         atomic_path(path) as scratch,
-        # An array's header gives its length, which is known only after the last piece.
+        # An array's header gives its length, which is known only after the last part.
         tempfile.TemporaryFile(dir=scratch.parent) as hidden,
         tempfile.TemporaryFile(dir=scratch.parent) as codes,
         zipfile.ZipFile(scratch, "w") as archive,
     ):
         frames = 0
-        for piece in pieces:
-            hidden.write(piece.hidden.astype("<f4").tobytes())
-            codes.write(piece.codes.astype("<i4").tobytes())
-            frames += len(piece.codes)
+        for part in parts:
+            hidden.write(part.hidden.astype("<f4").tobytes())
+            codes.write(part.need_codes().astype("<i4").tobytes())
+            frames += len(part.hidden)
         arrays = (
-            ("hidden", hidden, "<f4", (frames, hidden_size)),
+            ("hidden", hidden, "<f4", (frames, encoder.size)),
             ("codes", codes, "<i4", (frames,)),
         )
         for name, spool, dtype, shape in arrays:
@@ -38,6 +38,7 @@ def write_encoded(path: str | Path, pieces: Iterable[Encoded], hidden_size: int)
                 np.lib.format.write_array_header_1_0(member, header)
                 spool.seek(0)
                 shutil.copyfileobj(spool, member)
-        with archive.open("version.npy", "w") as member:
-            np.save(member, FORMAT_VERSION)
+        for name, value in (encoder.clock._asdict() | {"version": FORMAT_VERSION}).items():
+            with archive.open(f"{name}.npy", "w") as member:
+                np.save(member, value)
     return frames

@@ -6,14 +6,12 @@ import itertools
 import json
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from vqapc_jax.audio.corpus import Recording, stream_recordings
 from vqapc_jax.core import InputError
-from vqapc_jax.core.errors import WriteError
-from vqapc_jax.core.files import atomic_path, digest, local_path, map_files
+from vqapc_jax.core.files import cache_path, digest, map_files, private_folder
 from vqapc_jax.core.timebase import to_frames
 from vqapc_jax.features import FeatureConfig, Piece, stream_pieces
 from vqapc_jax.log_mel import MEL_BINS
@@ -71,7 +69,7 @@ def cache_features(
         The pieces of all recordings, in order, as `train` takes them.
     """
     settings = hashlib.sha256(json.dumps(dataclasses.asdict(config)).encode()).hexdigest()[:16]
-    folder = local_path(cache_dir) / f"features-v{FORMAT_VERSION}" / settings
+    folder = private_folder(cache_dir, f"features-v{FORMAT_VERSION}") / settings
 
     def cached(own: Sequence[Recording]) -> list[list[CachedPiece]]:
         """The recordings of one file, which is hashed and decoded once."""
@@ -85,8 +83,6 @@ def cache_features(
             on_recording(each)
         return [found[each] or [] for each in own]
 
-    # Speech can be rebuilt from its features, so other users may not read them.
-    folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     files = itertools.groupby([*recordings[start:], *recordings[:start]], lambda each: each.path)
     found = [each for own in map_files(cached, [list(own) for _, own in files]) for each in own]
     first = len(found) - start
@@ -101,16 +97,11 @@ def _pieces(path: Path, lengths: Sequence[int]) -> list[CachedPiece]:
 def _write(path: Path, pieces: Iterable[Piece]) -> list[CachedPiece]:
     """The frames, then each piece's length, then the number of pieces."""
     lengths = []
-    try:
-        with atomic_path(path) as scratch, scratch.open("wb") as file:
-            for piece in pieces:
-                file.write(piece.features.astype(_VALUE).tobytes())
-                lengths.append(len(piece.log_mel))
-            file.write(np.array([*lengths, len(lengths)], _COUNT).tobytes())
-    except WriteError as error:
-        # A full disk is no fault of this recording, and would be met again for every other.
-        cause: Any = error.__cause__
-        raise OSError(cause.errno, cause.strerror, str(path.parents[3])) from error
+    with cache_path(path, path.parents[3]) as scratch, scratch.open("wb") as file:
+        for piece in pieces:
+            file.write(piece.features.astype(_VALUE).tobytes())
+            lengths.append(len(piece.log_mel))
+        file.write(np.array([*lengths, len(lengths)], _COUNT).tobytes())
     return _pieces(path, lengths)
 
 

@@ -9,10 +9,9 @@ import numpy as np
 from jaxtyping import Array, Float, Float32
 
 from vqapc_jax.config import FeatureConfig
-from vqapc_jax.core import InputError
 from vqapc_jax.core.timebase import SHIFT_SAMPLES, WINDOW_SAMPLES, count_frames, to_frames
 from vqapc_jax.features.voicing import VOICING_SAMPLES, voicing
-from vqapc_jax.log_mel import BLOCK_FRAMES, MEL_BINS, check_samples, in_blocks, log_mel
+from vqapc_jax.log_mel import BLOCK_FRAMES, MEL_BINS, check_finite_samples, in_blocks, log_mel
 
 _CONTEXT = (VOICING_SAMPLES - WINDOW_SAMPLES) // 2
 _SAMPLES_AT_ONCE = 16 * BLOCK_FRAMES * SHIFT_SAMPLES
@@ -22,6 +21,11 @@ _DB_PER_NAT = 10 / np.log(10)
 # Each piece is floored this far under its peak, so that digital silence is no outlier.
 _DYNAMIC_RANGE_DB = 90.0
 _QUIET_FRAMES = 9
+
+
+def standardise(frames: np.ndarray) -> np.ndarray:
+    """Each column at zero mean and unit variance, unless it hardly varies."""
+    return (frames - frames.mean(axis=0)) / np.maximum(frames.std(axis=0), 0.01)
 
 
 class Piece(NamedTuple):
@@ -37,8 +41,7 @@ class Piece(NamedTuple):
     @property
     def features(self) -> Float32[np.ndarray, "frames bins"]:
         """Each bin at zero mean and unit variance (CMVN)."""
-        energies = self.log_mel if self.unfloored is None else self.unfloored
-        return (energies - energies.mean(axis=0)) / np.maximum(energies.std(axis=0), 0.01)
+        return standardise(self.log_mel if self.unfloored is None else self.unfloored)
 
 
 def stream_pieces(
@@ -85,9 +88,7 @@ def _stream_frames(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
     """Rows of log-Mel energies and voicing."""
     pending = np.zeros(_CONTEXT, np.float32)
     for block in blocks:
-        check_samples(block)
-        if not np.isfinite(block).all():
-            raise InputError("samples must be finite")
+        check_finite_samples(block)
         for start in range(0, len(block), _SAMPLES_AT_ONCE):
             scaled = block[start : start + _SAMPLES_AT_ONCE].astype(np.float32) * _KALDI_FULL_SCALE
             pending = np.concatenate([pending, scaled])

@@ -63,12 +63,10 @@ def span_of(caption: Caption) -> tuple[float, float]:
     return start, end
 
 
-def read_caption_audio(
-    captions: Sequence[Caption],
-    config: FeatureConfig = FeatureConfig(),
-    progress: Progress = silent,
-) -> Iterator[CaptionAudio]:
-    """Neighbours that share a file are read in one pass over it."""
+def read_caption_samples(
+    captions: Sequence[Caption], progress: Progress = silent
+) -> Iterator[tuple[Caption, float, Samples]]:
+    """With the start of each in its file. Neighbours that share a file are read in one pass."""
     with progress("Reading audio") as advance:
         for path, group in itertools.groupby(captions, key=lambda caption: caption.audio):
             members = list(group)
@@ -78,6 +76,15 @@ def read_caption_audio(
             for caption, (start, _) in zip(members, spans, strict=True):
                 with caption.blamed():
                     samples = next(clips)
-                pieces = stream_pieces(str(caption.id), [samples], config)
-                yield CaptionAudio(caption, start, samples, list(pieces))
+                yield caption, start, samples
                 advance(1 / len(captions))
+
+
+def read_caption_audio(
+    captions: Sequence[Caption],
+    config: FeatureConfig = FeatureConfig(),
+    progress: Progress = silent,
+) -> Iterator[CaptionAudio]:
+    for caption, start, samples in read_caption_samples(captions, progress):
+        pieces = stream_pieces(str(caption.id), [samples], config)
+        yield CaptionAudio(caption, start, samples, list(pieces))

@@ -27,6 +27,8 @@ class InputEncoder(abc.ABC):
     kind: str
     settings: dict[str, Any]  # as JSON holds them
     network: Any = None
+    arrays: dict[str, Any] = dataclasses.field(default_factory=dict)  # learnt beside the network
+    cache_dir: Path | None = None
 
     needs: ClassVar[tuple[str, ...]] = ()  # the fields that every caption must have
     reads: ClassVar[tuple[str, ...]] = ()  # the settings that name files for it
@@ -43,7 +45,7 @@ class InputEncoder(abc.ABC):
     def fit(  # noqa: B027
         self, captions: Sequence[Caption], options: EncoderOptions, key: Array, progress: Progress
     ) -> None:
-        """Set `settings` and `network`, which are saved with the model."""
+        """Set `settings`, `network` and `arrays`, which are saved with the model."""
 
     def blank_network(self) -> nnx.Module | None:
         """One of the shape that `settings` give, for saved weights."""

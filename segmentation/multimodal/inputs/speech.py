@@ -12,7 +12,6 @@ from segmentation.multimodal.captions import Caption
 from segmentation.multimodal.inputs.audio import CaptionAudio, read_caption_audio
 from segmentation.multimodal.inputs.base import InputEncoder, number, read_array, vocabulary
 from segmentation.multimodal.segments import Segments
-from vqapc_jax.config import FeatureConfig
 from vqapc_jax.core import InputError
 from vqapc_jax.core.errors import check_shape
 from vqapc_jax.core.progress import Progress, silent
@@ -60,8 +59,7 @@ class FromAudio(InputEncoder):
     def encode_audio(self, audio: Sequence[CaptionAudio]) -> Iterator[Segments]: ...
 
     def encode(self, captions: Sequence[Caption], progress: Progress = silent) -> list[Segments]:
-        config = FeatureConfig.from_json(self.settings.get("features", {}))
-        audio = read_caption_audio(captions, config, progress)
+        audio = read_caption_audio(captions, progress=progress)
         found: list[Segments] = []
         while some := list(itertools.islice(audio, _CAPTIONS_AT_ONCE)):
             found += self.encode_audio(some)

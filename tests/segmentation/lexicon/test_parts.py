@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
+from segmentation.algorithms.chunks import subsample
 from segmentation.lexicon import patches
 from segmentation.lexicon.acoustics import measure_acoustics
-from segmentation.lexicon.chunks import subsample
 from segmentation.lexicon.clusters import cluster
 from segmentation.lexicon.isolated import widen
 from segmentation.lexicon.lattice import LONGEST_WORD, Lattice
-from segmentation.lexicon.recurrence import recurrence
+from segmentation.lexicon.neighbours import recurrence
 from segmentation.lexicon.similarity import dtw_similarity
 from tests.helpers.signals import language
 from vqapc_jax.features import Piece

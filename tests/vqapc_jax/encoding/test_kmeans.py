@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.cluster import KMeans
 
-from segmentation.algorithms.kmeans import nearest, seed_means, update_means
+from vqapc_jax.encoding.kmeans import nearest, seed_means, update_means
 
 KEY = jax.random.key(0)
 

@@ -2,9 +2,13 @@
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float, Int, Key
+from scipy import sparse
 
 from vqapc_jax.core.devices import full_matmul
+
+_ROUNDS = 25
 
 
 def nearest(
@@ -44,3 +48,25 @@ def seed_means(
 
     farthest = jnp.full(len(points), 4 * (points**2).sum(-1).max())
     return jax.lax.scan(_step, farthest, jax.random.split(key, count))[1]
+
+
+@jax.jit(static_argnames="count")
+def fit_means(
+    points: Float[Array | np.ndarray, "points size"],
+    weights: Float[Array | np.ndarray, " points"],
+    count: int,
+    key: Key[Array, ""],
+) -> Float[Array, "clusters size"]:
+    """Lloyd's algorithm, from `seed_means`."""
+    points, weights = jnp.asarray(points), jnp.asarray(weights)
+
+    def _round(_: Array, means: Array) -> Array:
+        return update_means(points, weights, nearest(points, means)[0], means)
+
+    return jax.lax.fori_loop(0, _ROUNDS, _round, seed_means(points, weights, count, key))
+
+
+def cluster_sums(rows: np.ndarray, labels: Int[np.ndarray, " rows"]) -> np.ndarray:
+    """The sum of each cluster's rows."""
+    members = np.ones(len(labels), np.float32), (labels, np.arange(len(labels)))
+    return sparse.csr_array(members) @ rows

@@ -1,0 +1,1 @@
+"""wav2vec 2.0 and the models built like it: XLS-R, HuBERT and WavLM."""
