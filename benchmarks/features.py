@@ -212,8 +212,7 @@ def _encoding(preset: str) -> Feature:
 
 def _wav2vec2(precision: str) -> Feature:
     baselines = {f"Transformers, 7 layers, {precision}": _case(_transformers, True, precision)}
-    if precision == "bfloat16":
-        baselines["Transformers, all layers, float32"] = _case(_transformers, False, "float32")
+    baselines["Transformers, all layers, float32"] = _case(_transformers, False, "float32")
     return Feature("s", (5, 100, 1000), "s of audio", _case(_pretrained, precision), baselines)
 
 

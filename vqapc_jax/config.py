@@ -144,7 +144,7 @@ class EncoderConfig(Config):
     )
     encoder_precision: str | None = setting(
         None,
-        "Of the factors in a pretrained model's products. Unset, bfloat16.",
+        "Of the factors in a pretrained model's products. Unset, the faster on this machine.",
         choices=PRECISIONS,
     )
 

@@ -19,7 +19,6 @@ from vqapc_jax.model import VQAPC, ModelConfig, with_params
 # Plain Kaldi energies, normalised every 10 s, as the thesis gives them to these models.
 FEATURES = FeatureConfig(cut_at_pauses=False, floored=False)
 
-
 _KNOWN = re.compile(
     r"rnn_layers\.\d+\.(weight|bias)_[ih]h_l0|"
     r"(vq_layers\.\d+\.(vq_logits|codebook_CxE)|postnet)\.(weight|bias)"

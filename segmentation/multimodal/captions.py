@@ -141,7 +141,6 @@ def _caption(record: dict, place: str, folder: Path) -> Caption:
     audio, features = _path(record, "audio", folder), _path(record, "features", folder)
     if (span := record.get("span")) is not None and not _is_span(span):
         raise InputError("span must be [start, end] in seconds")
-
     if concepts is None and regions is None:
         raise InputError("needs concepts or regions, even if the list is empty")
     for names, one, other in (

@@ -17,6 +17,7 @@ from segmentation.multimodal.kernels import MLPKernel
 from tests.helpers.models import MODEL, TRAINING, normal, tiny, utterances
 from vqapc_jax.core import devices
 from vqapc_jax.encoding import inference
+from vqapc_jax.encoding.wav2vec2.network import Architecture, Wav2Vec2
 from vqapc_jax.training import update
 from vqapc_jax.training.batches import Windows
 from vqapc_jax.training.trainer import initial_state
@@ -57,6 +58,16 @@ def test_encoding_is_float32():
     graph, weights = nnx.split(model := tiny())
     arguments = weights, normal(2, 5, 80), model.initial_state(2), np.ones(2, bool)
     assert lowered(lambda *each: inference._advance((graph, None), *each), *arguments) == {FULL}
+
+
+def test_a_pretrained_encoder_is_float32():
+    sizes = Architecture("wavlm", (4,) * 7, hidden_size=48, intermediate_size=8)
+    network, windows = Wav2Vec2(sizes, 1), np.zeros(2, int)
+
+    def encode(samples, norms):
+        return network(network.front_end(samples, norms), windows)
+
+    assert lowered(encode, normal(720), normal(3, 2, 4)) == {FULL}
 
 
 def test_grounding_is_float32():

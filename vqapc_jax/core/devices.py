@@ -34,6 +34,14 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def fastest_precision() -> str:
+    """For a product's factors. A CPU without instructions for bfloat16 is slower in it."""
+    from llvmlite.binding import get_host_cpu_features
+
+    native = jax.default_backend() != "cpu" or get_host_cpu_features().get("avx512bf16")
+    return "bfloat16" if native else "float32"
+
+
 def workers() -> list[Any]:
     """A device for each thread that independent work should use: one an accelerator, or a core."""
     local = jax.local_devices()

@@ -11,11 +11,11 @@ FORMAT_VERSION = 1
 
 
 class FrameCache:
-    """`identity` is a hash of the encoder's weights and settings."""
+    """`name` differs between encoders whose frames differ at all."""
 
-    def __init__(self, cache_dir: str | Path, identity: str) -> None:
+    def __init__(self, cache_dir: str | Path, name: str) -> None:
         self._root = private_folder(cache_dir, f"frames-v{FORMAT_VERSION}")
-        self._folder = self._root / identity[:16]
+        self._folder = self._root / name
 
     def _path(self, samples: np.ndarray) -> Path:
         content = hashlib.sha256(samples.data).hexdigest()

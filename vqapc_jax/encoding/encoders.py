@@ -25,7 +25,7 @@ def load_encoder(
         name: "mfcc", or a model of the wav2vec 2.0 family: a Hugging Face name, `NAME@REVISION`, or
             a folder of its files. The other arguments are for such a model.
         layer: As in Transformers' `hidden_states`. Unset, one that suits words.
-        precision: Of the factors in its products: "bfloat16", the default, or "float32".
+        precision: Of the factors in its products: "bfloat16" or "float32". Unset, the faster here.
         cache_dir: Where its frames are kept between runs, if anywhere.
     """
     if name == VQAPC_NAME:
@@ -33,7 +33,7 @@ def load_encoder(
     if name not in ENCODERS:
         from vqapc_jax.encoding.wav2vec2.encoder import Wav2Vec2Encoder
 
-        return Wav2Vec2Encoder(name, layer, precision or "bfloat16", cache_dir)
+        return Wav2Vec2Encoder(name, layer, precision, cache_dir)
     if layer is not None or precision:
         raise InputError(f"{'precision' if precision else 'layer'} has no effect on encoder {name}")
     return pkgutil.resolve_name(ENCODERS[str(name)])()

@@ -54,7 +54,7 @@ def test_real_weights_give_transformers_states(data):
     clip = read_audio(DEMO)[:40_000]
     expected = their_states(transformers.Wav2Vec2Model.from_pretrained(name).eval(), name, clip)[7]
     np.testing.assert_allclose(ours(name, [clip])[0], expected, atol=1e-3)
-    assert (ours(name, [clip], precision=None)[0] - expected).std() < 0.02 * expected.std()
+    assert (ours(name, [clip], precision="bfloat16")[0] - expected).std() < 0.02 * expected.std()
 
 
 @pytest.mark.parametrize("form", ["zip", "old", "shards", "half"])
@@ -154,4 +154,15 @@ def test_cached_frames_serve_only_the_same_audio_and_encoder(tiny, tmp_path):
     save_tiny(tmp_path / "other", seed=1)
     ours(tmp_path / "other", CLIPS[:1], cache_dir=tmp_path)
     ours(tiny[0], CLIPS[:1], layer=2, cache_dir=tmp_path)
-    assert len(entries()) == 6
+    ours(tiny[0], CLIPS[:1], precision="bfloat16", cache_dir=tmp_path)
+    assert len(entries()) == 7
+
+
+@pytest.mark.parametrize("native, expected", [(True, "bfloat16"), (False, "float32")])
+def test_a_cpu_rounds_only_if_that_is_faster(tiny, monkeypatch, native, expected):
+    monkeypatch.setattr("jax.default_backend", lambda: "cpu")
+    monkeypatch.setattr("llvmlite.binding.get_host_cpu_features", lambda: {"avx512bf16": native})
+    encoder = load_encoder(tiny[0])
+    assert encoder.precision == expected
+    # A model that was grounded on one machine must open on the other.
+    assert encoder.identity == load_encoder(tiny[0], precision="float32").identity

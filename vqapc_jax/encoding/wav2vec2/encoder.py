@@ -54,7 +54,8 @@ class Wav2Vec2Encoder(Encoder):
         model: A Hugging Face name, `NAME@REVISION`, or a folder of such a model's files.
         layer: As in Transformers' `hidden_states`, where 0 is the input of the first. Unset,
             `default_layer`.
-        precision: Of the factors in products: "float32" or "bfloat16". Sums are float32.
+        precision: Of the factors in products: "float32" or "bfloat16". Unset, the faster on this
+            machine. Sums are float32.
         cache_dir: Where to keep frames between runs, if anywhere.
     """
 
@@ -62,7 +63,7 @@ class Wav2Vec2Encoder(Encoder):
         self,
         model: str | Path,
         layer: int | None = None,
-        precision: str = "bfloat16",
+        precision: str | None = None,
         cache_dir: str | Path | None = None,
     ) -> None:
         self._found, self._model, self._cache_dir = find_model(model), str(model), cache_dir
@@ -70,12 +71,12 @@ class Wav2Vec2Encoder(Encoder):
         self.files = {path.name: path for path in (*self._found.configs, *self._found.weights)}
         self.trained_on_labels = self._found.trained_on_labels
         self.layer: int = default_layer(sizes) if layer is None else layer
-        self.precision = precision
+        self.precision = precision or devices.fastest_precision()
         if not 0 <= self.layer <= sizes.num_hidden_layers:
             raise InputError(
                 f"layer must be 0 to {sizes.num_hidden_layers} in {model}, not {layer}"
             )
-        if precision not in PRECISIONS:
+        if self.precision not in PRECISIONS:
             raise InputError(f"precision must be one of {', '.join(PRECISIONS)}, not {precision!r}")
         self.clock, self.size = Clock(SAMPLE_RATE / sizes.hop), sizes.hidden_size
         # Frames that would see the samples of two windows are left unused between them.
@@ -92,12 +93,14 @@ class Wav2Vec2Encoder(Encoder):
 
     @functools.cached_property
     def identity(self) -> str:
-        """A hash of all that decides the frames of a window."""
+        """A hash of the files and the layer. Precision changes the frames too little to count."""
         contents = map(digest, self.files.values())
-        return hashlib.sha256(repr([self.layer, self.precision, *contents]).encode()).hexdigest()
+        return hashlib.sha256(repr([self.layer, *contents]).encode()).hexdigest()
 
     def encode(self, audio: Iterable[Audio]) -> Iterator[Frames]:
-        cache = FrameCache(self._cache_dir, self.identity) if self._cache_dir else None
+        cache = None
+        if self._cache_dir:
+            cache = FrameCache(self._cache_dir, f"{self.identity[:16]}-{self.precision}")
         workers = devices.workers()
         idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
         for device in workers:
