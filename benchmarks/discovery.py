@@ -138,7 +138,9 @@ def main() -> None:
                 continue
             found = list(results)
             for reference in references(options.recordings / name):
-                scores = [score_words(reference, words) for words in found]
+                named = {word.recording for word in reference}
+                judged = ([word for word in own if word.recording in named] for own in found)
+                scores = [score_words(reference, words) for words in judged]
                 cells = (f"{combine([each[m] for each in scores]):.3f}" for m in measures)
                 table[title].append(", ".join(cells))
                 clusters = len({word.label for word in found[0]})
