@@ -31,11 +31,11 @@ def prominence(utterances: Sequence[np.ndarray], frame_rate: float) -> Cuts:
 
 def gradseg(utterances: Sequence[np.ndarray], frame_rate: float) -> Cuts:
     """The highest outputs of a ridge regression onto large gradients (Fuchs and Hoshen 2023)."""
+    utterances = _standardised(utterances)
     padded = (np.pad(x, ((1, 1), (0, 0)), "edge") for x in utterances)
     gradients = np.concatenate([((x[2:] - x[:-2]) ** 2).sum(axis=1) for x in padded])
     labels = (gradients > np.percentile(gradients, 20)).astype(np.float32)
     frames = np.concatenate(utterances)
-    frames -= frames.mean(axis=0)
     covariance, starts = frames.T @ frames, np.cumsum([*map(len, utterances)])[:-1]
     gap = round(0.06 * frame_rate)
 
@@ -47,7 +47,7 @@ def gradseg(utterances: Sequence[np.ndarray], frame_rate: float) -> Cuts:
             cuts += [frame] * all(abs(frame - cut) > gap for cut in cuts)
         return np.sort(cuts)[1:-1]
 
-    for strength in (10, 1000):
+    for strength in (100, 10_000):
         ridge = strength * np.diag(covariance).mean() * np.eye(len(covariance))
         scores = frames @ np.linalg.solve(covariance + ridge, labels @ frames)
         for word_s in (0.26, 0.3, 0.34, 0.38, 0.5, 0.7):
