@@ -23,13 +23,14 @@ from launch.options import CommonFlags
 from segmentation.formats.wrd import read_wrd
 from segmentation.lexicon import LexiconConfig
 from segmentation.lexicon.connected.config import ConnectedConfig
+from segmentation.lexicon.connected.method import find_words_in_frames
 from segmentation.methods import METHODS, make_segmenter
 from segmentation.metrics import score_words
 from vqapc_jax.audio.corpus import find_recordings, open_audio
 from vqapc_jax.core import Config
 from vqapc_jax.core.timebase import boundary_seconds
 from vqapc_jax.encoding.encoders import encode_corpus, load_encoder
-from vqapc_jax.encoding.interface import Encoder, Frames
+from vqapc_jax.encoding.interface import Encoder, Frames, join_frames
 from vqapc_jax.encoding.spectral import VQAPCEncoder
 from vqapc_jax.features import Piece
 from vqapc_jax.intervals import Interval
@@ -92,6 +93,11 @@ def peer(rule: Callable[..., word_cuts.Cuts], encoded: Sequence[Frames]) -> Resu
         ]
 
 
+def without_audio(encoded: Sequence[Frames]) -> Results:
+    by_recording = itertools.groupby(encoded, lambda frames: frames.recording)
+    yield find_words_in_frames([join_frames(list(own)) for _, own in by_recording], None).words
+
+
 def rows(encoder: Encoder, encoded: Sequence[Frames], seeds: int) -> Iterator[tuple]:
     """A title, how the scores of its results are combined, and those results."""
 
@@ -103,9 +109,11 @@ def rows(encoder: Encoder, encoded: Sequence[Frames], seeds: int) -> Iterator[tu
     yield from ((name, np.mean, method(name)) for name in METHODS)
     for rule in (word_cuts.prominence, word_cuts.gradseg):
         yield rule.__name__, np.max, peer(rule, encoded)
-    changes = SPECTRAL_CHANGES if encoder.gives_pieces else CONNECTED_CHANGES
+    changes = SPECTRAL_CHANGES if encoder.spectral else CONNECTED_CHANGES
     for title, configs in changes.items():
         yield title, np.mean, method("lexicon", **configs)
+    if not encoder.spectral:
+        yield "without audio", np.mean, without_audio(encoded)
     for rule in (simple_cuts.even, simple_cuts.between_energy_peaks, simple_cuts.spectral_change):
         yield rule.__name__, np.max, simple(rule, [each.piece for each in encoded])
 

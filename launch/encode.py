@@ -4,13 +4,16 @@ import itertools
 
 from launch.harness.command import Command
 from launch.harness.flags import Flags
-from launch.harness.run_folder import Plan, open_run
+from launch.harness.run_folder import Plan, check_outside, open_run
 from launch.stages import encoding, model
+from vqapc_jax.config import EncoderConfig
 from vqapc_jax.encoding.npz import write_encoded
 
 
 def main(flags: Flags, plan: Plan) -> None:
     audio = encoding.EncoderStage(flags, plan)
+    if features := flags.get(EncoderConfig).features:
+        check_outside(plan.common.out, features, "features")
     files = {recording.name: f"{recording.name}.npz" for recording in audio.recordings}
     plan.outputs += files.values()
     with open_run(plan) as run:

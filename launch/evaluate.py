@@ -9,7 +9,7 @@ from launch.harness.command import Command
 from launch.harness.flags import Flags, required
 from launch.harness.run_folder import Plan, RunFolder, open_run
 from launch.options import FoundFlags, ReferenceFlags
-from launch.report.summaries import word_summary
+from launch.report.summaries import label_notice, word_summary
 from segmentation.formats.alignments import READERS, alignment_files, read_alignment
 from segmentation.formats.labels import known_words
 from segmentation.metrics import score_words
@@ -18,7 +18,7 @@ from segmentation.metrics.reference import check_reference, read_reference
 from segmentation.metrics.term_discovery import score_terms
 from segmentation.metrics.words import TOLERANCE_S, score_inner_boundaries
 from vqapc_jax.audio.corpus import Recording
-from vqapc_jax.core import InputError
+from vqapc_jax.core import InputError, blaming
 from vqapc_jax.core.file_names import list_files
 from vqapc_jax.encoding.stored import SUFFIXES, StoredFeatures, feature_files
 from vqapc_jax.intervals import Interval
@@ -80,15 +80,16 @@ def _score_frames(
         folder, options.frame_rate, [n for n in files if n in described] or None
     )
     recordings = [Recording(name, files[name], s) for name, s in stored.durations_s.items()]
-    words = read_reference(path, tier, recordings)
+    with blaming(f"{folder} at {stored.clock.frame_rate:g} frames a second"):
+        words = read_reference(path, tier, recordings)
     phones, plan.inputs["found"] = _phones(options, words), stored.files
     with open_run(plan) as run:
         run.metrics |= score_frames(stored.encode(stored.without_audio()), words, phones)
         run.metrics |= {"recordings": len(recordings), "frame_rate": stored.clock.frame_rate}
+        run.metrics["encoder_trained_on_labels"] = stored.trained_on_labels
     template = "Frames: word AP {word_ap} over {words} words"
-    print(
-        _filled(template + ", PNMI {pnmi} with {codes_used} codes" * ("pnmi" in run.metrics), run)
-    )
+    template += ", PNMI {pnmi} with {codes_used} codes" * ("pnmi" in run.metrics)
+    print(_filled(template, run) + label_notice(run.metrics))
 
 
 def _score_words(
@@ -134,11 +135,10 @@ def main(flags: Flags, plan: Plan) -> None:
     plan.inputs["reference"] = alignment_files(path)
     plan.inputs["phones"] = alignment_files(options.phones, phones=True)
     plan.former = {"found_tier": None, "tolerance": TOLERANCE_S}
-    # Arrays are often kept beside a list of them, or a transcript.
-    frames = (
-        found.is_dir()
-        and list_files(found, SUFFIXES)
-        and not list_files(found, {*READERS} - {".txt"})
+    if found.suffix in SUFFIXES and found.is_file():
+        raise InputError(f"{found}: frames are scored across recordings, so give their folder")
+    frames = found.is_dir() and (
+        options.frame_rate or len(list_files(found, SUFFIXES)) > len(list_files(found, READERS))
     )
     (_score_frames if frames else _score_words)(plan, path, truth.word_tier, found, options)
 

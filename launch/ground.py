@@ -55,7 +55,7 @@ def _load(flags: Flags, plan: Plan) -> grounder.Grounder | None:
     if not saved:
         plan.outputs.append(grounder.MODEL_FILE)
         return None
-    places = ["resnet", "encoder", "features"]
+    places = ["resnet", "encoder", "features", "frame_rate"]
     flags.refuse(_TRAINING, "with --trained, which trains nothing", but=places)
     given = flags.given(SupervisedConfig) | flags.given(EncoderConfig)
     return grounder.load_grounder(saved, **given, cache_dir=plan.common.cache)

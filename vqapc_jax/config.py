@@ -126,8 +126,8 @@ class EncoderConfig(Config):
     )
     layer: int | None = setting(
         None,
-        "The layer whose output is taken, from 1. Unset, the one under VQ-APC's quantiser, or one "
-        "of a pretrained model that suits words.",
+        "How many layers the frames pass through. Unset, those under VQ-APC's quantiser, or a "
+        "number that suits words in a pretrained model.",
         at_least=0,
     )
     features: Path | None = setting(

@@ -222,10 +222,10 @@ def _delete(folder: Path, paths: Iterable[Path], outputs: Iterable[Path]) -> Non
 
 
 def check_outside(out: Path, corpus: Path, flag: str) -> None:
-    """For commands that write audio, which a later search of `corpus` would find."""
+    """For commands that write files which a later search of `corpus` would find."""
     if out.resolve().is_relative_to(corpus.resolve()):
         raise InputError(
-            f"{out}: is inside --{flag}, where new audio would be read as part of the corpus; "
+            f"{out}: is inside --{flag}, where new files would be read as part of the corpus; "
             "choose another --out"
         )
 

@@ -12,6 +12,11 @@ def subsample(rows: np.ndarray, most: int) -> np.ndarray:
     return rows[np.sort(np.random.default_rng(0).permutation(len(rows))[:most])]
 
 
+def unit_rows(rows: np.ndarray) -> np.ndarray:
+    """Each row at unit length, on the host. Zeros stay zeros."""
+    return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-12)
+
+
 _matmul = jax.jit(full_matmul)
 _cross = jax.jit(lambda left, right: full_matmul(left.T, right))
 

@@ -8,6 +8,7 @@ from jaxtyping import Float, Int
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
+from segmentation.algorithms.chunks import unit_rows
 from vqapc_jax.core.batching import in_chunks
 from vqapc_jax.encoding.kmeans import cluster_sums
 from vqapc_jax.intervals import Interval
@@ -42,6 +43,5 @@ def cluster(
 ) -> Int[np.ndarray, " words"]:
     """Merge `sample` by average linkage up to a cosine `distance`, and give each of `vectors` the
     nearest cluster. Clusters are numbered from the largest down."""
-    centres = cluster_sums(sample, link_by_average(sample @ sample.T)(distance))
-    centres /= np.linalg.norm(centres, axis=1, keepdims=True) + 1e-9
+    centres = unit_rows(cluster_sums(sample, link_by_average(sample @ sample.T)(distance)))
     return by_size(in_chunks(lambda chunk: (chunk @ centres.T).argmax(axis=1), vectors))

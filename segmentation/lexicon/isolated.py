@@ -16,14 +16,21 @@ _BEFORE, _AFTER = to_frames(0.1), to_frames(0.2)
 
 
 def spoken_apart(acoustics: Acoustics, known: bool | None = None) -> Bool[np.ndarray, " spans"]:
-    """Whether most speech in each span's recording comes in spans no longer than a word."""
-    if known is not None:
-        return np.full(len(acoustics.speech), known)
+    """`mostly_short` of the speech, unless the answer is `known`."""
     recording_of = np.unique_inverse([each.recording for each in acoustics.pieces])[1]
-    recordings, lengths = (
-        recording_of[acoustics.piece_of(acoustics.speech)],
-        np.diff(acoustics.speech)[:, 0],
-    )
+    recordings = recording_of[acoustics.piece_of(acoustics.speech)]
+    return mostly_short(recordings, np.diff(acoustics.speech)[:, 0], known)
+
+
+def mostly_short(
+    recordings: np.ndarray, lengths: np.ndarray, known: bool | None
+) -> Bool[np.ndarray, " spans"]:
+    """Whether most speech in each span's recording comes in spans no longer than a word.
+
+    Each span has the number of its recording, and its length in log-Mel frames.
+    """
+    if known is not None or not len(lengths):
+        return np.full(len(lengths), bool(known))
     votes = np.where(lengths <= LONGEST_WORD, lengths, -lengths)
     # One short utterance says little, so the whole corpus has a vote in each recording.
     balance = np.bincount(recordings, votes) + _CORPUS_VOTE * votes.sum() / lengths.sum()

@@ -165,7 +165,7 @@ class LexiconSegmenter(Segmenter):
 
     def check_fits(self, encoder: Encoder) -> None:
         self.units.check_fits(encoder)
-        if (style := self.lexicon.style) in ("recurring", "open") and not encoder.gives_pieces:
+        if (style := self.lexicon.style) in ("recurring", "open") and not encoder.spectral:
             raise InputError(f"style={style} cuts by the spectrum, and would not use this encoder")
 
     def segment(
@@ -181,7 +181,7 @@ class LexiconSegmenter(Segmenter):
         heard = [find_speech(piece) for piece in pieces] if len(pieces) == len(encoded) else None
         sequences, penalty = find_units(encoder, encoded, self.units, heard)
         # On frames that are little more than the spectrum, its own methods do better.
-        if encoder.gives_pieces and config.style != "connected":
+        if encoder.spectral and config.style != "connected":
             words, _, styles = find_lexicon(
                 pieces,
                 config,

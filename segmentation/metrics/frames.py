@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Float
 from scipy import stats
 
+from segmentation.algorithms.chunks import unit_rows
 from segmentation.formats.labels import known_words
 from segmentation.metrics.words import select_judged
 from vqapc_jax.encoding.interface import Frames, join_frames
@@ -31,8 +32,7 @@ def _pooled(rows: np.ndarray) -> np.ndarray:
 
 def word_ap(vectors: Float[np.ndarray, "words size"], words: Sequence[Interval]) -> float | None:
     """Average precision of "same word" over pairs from different recordings, ranked by cosine."""
-    vectors = vectors - vectors.mean(axis=0)
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12
+    vectors = unit_rows(vectors - vectors.mean(axis=0))
     recording, label = (np.unique_inverse([word[field] for word in words])[1] for field in (0, 3))
     judged = recording[:, None] < recording
     ranks = np.flatnonzero(

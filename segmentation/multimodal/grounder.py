@@ -27,7 +27,7 @@ from segmentation.multimodal.model_file import load_model, save_model, with_weig
 from segmentation.multimodal.results import Result, make_result
 from segmentation.multimodal.segments import Segments
 from vqapc_jax.config import EncoderConfig
-from vqapc_jax.core import InputError
+from vqapc_jax.core import InputError, blaming
 from vqapc_jax.core.progress import Progress, silent
 
 MODEL_FILE = "model.npz"
@@ -156,6 +156,7 @@ def load_grounder(
     resnet: str | None = None,
     encoder: str | None = None,
     features: str | Path | None = None,
+    frame_rate: float | None = None,
     cache_dir: str | Path | None = None,
 ) -> Grounder:
     """Read what `Grounder.save` wrote.
@@ -165,6 +166,7 @@ def load_grounder(
         resnet: Where the model's ResNet-34 is now, if it has moved.
         encoder: The same for its pretrained encoder.
         features: Where it was trained on stored features, the folder of the new captions' own.
+        frame_rate: Of those. Unset, as in training.
         cache_dir: Where to keep a pretrained encoder's frames, if anywhere.
     """
     model, notes, weights = load_model(model_path(path))
@@ -175,13 +177,9 @@ def load_grounder(
     regions.settings |= {"resnet": resnet} if resnet else {}
     speech.arrays = notes.get("arrays", {})
     speech.cache_dir = Path(cache_dir) if cache_dir else None
-    for name, place in {"encoder": encoder, "features": features}.items():
-        if place and (
-            not speech.settings.get("encoder", {}).get(name) or "model" in speech.settings
-        ):
-            raise InputError(f"{name} has no effect on {path}, which was trained without it")
-        if place:
-            speech.settings["encoder"][name] = str(place)
+    places = {"encoder": encoder, "features": features and Path(features), "frame_rate": frame_rate}
+    with blaming(path):
+        speech.relocate({name: place for name, place in places.items() if place})
     if blank := speech.blank_network():
         speech.network = with_weights(blank, weights)
     return Grounder(model, speech, regions)

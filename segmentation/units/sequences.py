@@ -56,7 +56,8 @@ class UnitConfig(Config):
             )
 
     def check_fits(self, encoder: Encoder) -> None:
-        if self.frame_cost != "centroid" and not (model := encoder.quantised_by):
+        model = encoder.quantised_by
+        if self.frame_cost != "centroid" and not model:
             raise InputError(
                 f"frame_cost={self.frame_cost} needs the layer under VQ-APC's quantiser"
             )
@@ -144,12 +145,14 @@ def _split(
 
 
 def _calibrate(
-    split: Callable[..., list], utterances: Sequence[np.ndarray], unit_frames: float
+    split: Callable[..., list], utterances: Sequence[np.ndarray], encoder: Encoder, unit_s: float
 ) -> float:
     """Bisect for the penalty that gives that mean length, on this encoder's scale of costs."""
     sample = utterances[:: max(1, sum(map(len, utterances)) // _CALIBRATION_FRAMES)]
-    wanted = sum(map(len, sample)) / unit_frames
-    low, high = 1e-4, 1e6
+    wanted = sum(map(len, sample)) / (unit_s * encoder.clock.frame_rate)
+    # A GRU's states are bounded, and other frames may have any scale.
+    scale = 1 if encoder.quantised_by else float(np.concatenate(sample).var(axis=0).mean()) or 1
+    low, high = 1e-4 * scale, 1e6 * scale
     for _ in range(_BISECTIONS):
         middle = (low * high) ** 0.5
         units = sum(len(starts) for starts, _ in split(sample, penalty=middle))
@@ -193,7 +196,7 @@ def find_units(
     )
     split, penalty = functools.partial(_split, scorer=scorer, config=config), config.penalty
     if penalty is None:
-        penalty = _calibrate(split, utterances, config.unit_s * encoder.clock.frame_rate)
+        penalty = _calibrate(split, utterances, encoder, config.unit_s)
     return [
         UnitSequence(frames, np.append(start + starts, end), codes)
         for (frames, start, end), (starts, codes) in zip(

@@ -5,7 +5,7 @@ import numpy as np
 from vqapc_jax.intervals import Interval
 
 
-def speak(recordings=30, types=25, rate=50, pauses=True, seed=0):
+def speak(recordings=30, types=25, rate=50, pauses=True, seed=0, length=12):
     """A word is a few phones, coloured by the word as in an encoder's frames.
 
     Returns each recording's frames by name, and the words.
@@ -21,7 +21,7 @@ def speak(recordings=30, types=25, rate=50, pauses=True, seed=0):
     for name in (f"r{index:02}" for index in range(recordings)):
         pause = np.tile(silence, (round(0.3 * rate) * pauses, 1))
         parts = [pause]
-        for label in rng.integers(types, size=12):
+        for label in rng.integers(types, size=length):
             own = lexicon[label].copy()
             own[[0, -1]] += onset, offset
             start = sum(map(len, parts))

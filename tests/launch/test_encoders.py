@@ -40,6 +40,24 @@ def test_every_method_works_on_features_alone_at_their_own_rate(language, method
     assert not Path("run/checkpoints").exists()
 
 
+@pytest.mark.parametrize("scale", [1e-5, 1e4])
+def test_units_keep_their_length_at_any_scale_of_the_features(scale):
+    frames = {name: scale * each for name, each in speak(recordings=9, types=10)[0].items()}
+    assert (
+        vqapc("segment", *SMALL, features=store(Path("f"), frames), frame_rate=50, method="tp") == 0
+    )
+    lengths = [unit.end_s - unit.start_s for unit in read_wrd("run/units.wrd")]
+    assert np.mean(lengths) == pytest.approx(0.25, abs=0.03)
+
+
+def test_labels_are_scored_as_words_with_arrays_beside_them():
+    store(Path("found"), {"a": np.ones((50, 2))})
+    Path("found/a.txt").write_text("0\t1\tx\n")
+    Path("truth.wrd").write_text("a 0 1 one\n")
+    assert vqapc("evaluate", reference="truth.wrd", found="found") == 0
+    assert metrics(Path("run"))["token_f"] == 1
+
+
 def test_evaluate_scores_what_encode_writes(language, capsys):
     features, truth = language.values()
     assert vqapc("encode", "--codes=8", features=features, frame_rate=50, out="frames") == 0
@@ -49,6 +67,10 @@ def test_evaluate_scores_what_encode_writes(language, capsys):
     assert a["word_ap"] == b["word_ap"] > 0.9 and 0.3 < a["pnmi"] < 1 and "pnmi" not in b
     assert vqapc("evaluate", reference=truth, found="frames", frame_rate=100, out="c") == 1
     assert "state a frame_rate of 50, not 100" in capsys.readouterr().err
+    assert vqapc("evaluate", reference=truth, found="frames/r00.npz", out="c") == 1
+    assert "give their folder" in capsys.readouterr().err
+    assert vqapc("encode", features="frames", out="frames/again") == 1
+    assert "is inside --features" in capsys.readouterr().err
 
 
 def test_a_pretrained_encoder_and_its_stored_frames_give_the_same_words(speech, capsys):
@@ -61,6 +83,8 @@ def test_a_pretrained_encoder_and_its_stored_frames_give_the_same_words(speech, 
     assert vqapc("encode", "--codes=8", **audio, encoder="model", out="frames") == 0
     assert vqapc("segment", *QUICK[2:4], **speech, features="frames", out="b") == 0
     assert read_wrd("a/words.wrd") == read_wrd("b/words.wrd")
+    assert vqapc("evaluate", reference=speech["reference"], found="frames", out="c") == 0
+    assert all(metrics(Path(out))["encoder_trained_on_labels"] for out in "bc")
     assert metrics(Path("b"))["whole_word_recall"] > 0.5
     # Other weights in the same folder make another run.
     save_tiny("model", head="ForCTC", seed=1)
@@ -92,6 +116,7 @@ def test_mfccs_and_other_layers_of_vqapc_are_encoded():
         ("--features=f --frame_rate=50 --style=open", "would not use this encoder"),
         ("--encoder=mfcc --frame_cost=log_probability", "needs the layer under VQ-APC's quantiser"),
         ("--encoder=f", "cannot load f"),
+        ("--encoder=f/a.npy", "its folder is needed"),
         ("--encoder=./no/such/folder", "cannot load ./no/such/folder"),
     ],
 )
@@ -129,8 +154,14 @@ def test_ground_learns_from_features_of_captions_without_audio(speech_kind, caps
     small = "--model=paper", "--iterations=8", "--phone_clusters=48", "--acoustic_scale=1"
     assert vqapc("ground", *small, captions="c.jsonl", **flags, out="a") == 0
     assert metrics(Path("a"))["frame_accuracy"] > 0.6
+    # Other captions may have the same ids.
+    assert vqapc("ground", captions="c.jsonl", trained="a", out="b") == 1
+    assert "the new captions' must be given" in capsys.readouterr().err
     shutil.move("f", "moved")
-    assert vqapc("ground", captions="c.jsonl", trained="a", features="moved", out="b") == 0
+    again = {"captions": "c.jsonl", "trained": "a", "features": "moved", "out": "b"}
+    assert vqapc("ground", **again, encoder="vqapc") == 1
+    assert "trained without that encoder" in capsys.readouterr().err
+    assert vqapc("ground", **again, frame_rate=50) == 0
     assert Path("a/alignments.jsonl").read_text() == Path("b/alignments.jsonl").read_text()
     store(Path("moved"), {name: each[:, :9] for name, each in frames.items()})
     assert vqapc("ground", captions="c.jsonl", trained="a", features="moved", out="c") == 1

@@ -62,7 +62,7 @@ def test_encoding_is_float32():
 
 def test_a_pretrained_encoder_is_float32():
     sizes = Architecture("wavlm", (4,) * 7, hidden_size=48, intermediate_size=8)
-    network, windows = Wav2Vec2(sizes, 1), np.zeros(2, int)
+    network, windows = Wav2Vec2(sizes, 1), jax.numpy.zeros(2, int)
 
     def encode(samples, norms):
         return network(network.front_end(samples, norms), windows)

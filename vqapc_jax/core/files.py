@@ -113,7 +113,7 @@ def private_folder(cache_dir: str | Path, name: str) -> Path:
 
 
 @contextlib.contextmanager
-def cache_path(path: Path, cache_dir: Path) -> Iterator[Path]:
+def cache_path(path: str | Path, cache_dir: str | Path) -> Iterator[Path]:
     """`atomic_path` in a cache. A full disk is no fault of one input, and raises `OSError`."""
     try:
         with atomic_path(path) as scratch:

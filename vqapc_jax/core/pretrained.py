@@ -31,6 +31,8 @@ def model_files(model: str | Path, names: Sequence[str]) -> list[Path]:
     """
     if Path(model).is_dir():
         return [Path(model, name) for name in names]
+    if Path(model).exists():
+        raise InputError("it is a file, and its folder is needed")
     repository, _, revision = str(model).partition("@")
     revision, paths = revision or REVISIONS.get(repository, "main"), []
     for name in names:

@@ -15,7 +15,7 @@ Codebook = Float32[np.ndarray, "codes size"]
 _SAMPLE, _FRAMES_PER_CODE = 2**14, 32
 
 
-def _sample(frames: Iterable[Frames], most: int, rng: np.random.Generator) -> list[np.ndarray]:
+def _sample(frames: Iterable[Frames], most: int, rng: np.random.Generator) -> np.ndarray | None:
     """The rows that draw the smallest numbers, in bounded memory."""
     rows: list[np.ndarray] = []
     draws, limit, held = [np.zeros(0)], 1.0, 0
@@ -33,20 +33,21 @@ def _sample(frames: Iterable[Frames], most: int, rng: np.random.Generator) -> li
             rows.append(each.hidden[low])
             if (held := held + low.sum()) > 2 * most:
                 thin()
-    if rows:
-        thin()
-    return rows
+    if not rows:
+        return None
+    thin()
+    return rows[0]
 
 
 def fit_codebook(frames: Iterable[Frames], size: int, key: Key[Array, ""]) -> Codebook | None:
     """`size` means of any amount of frames, or None if there are no frames."""
     rng = np.random.default_rng(np.asarray(jax.random.key_data(key)))
-    for sample in _sample(frames, max(_SAMPLE, _FRAMES_PER_CODE * size), rng):
-        # Padded to a power of two, so that few shapes are compiled.
-        padding = 2 ** (len(sample) - 1).bit_length() - len(sample)
-        weights = np.pad(np.ones(len(sample), np.float32), (0, padding))
-        return np.asarray(fit_means(np.pad(sample, ((0, padding), (0, 0))), weights, size, key))
-    return None
+    if (sample := _sample(frames, max(_SAMPLE, _FRAMES_PER_CODE * size), rng)) is None:
+        return None
+    # Padded to a power of two, so that few shapes are compiled.
+    padding = 2 ** (len(sample) - 1).bit_length() - len(sample)
+    weights = np.pad(np.ones(len(sample), np.float32), (0, padding))
+    return np.asarray(fit_means(np.pad(sample, ((0, padding), (0, 0))), weights, size, key))
 
 
 @jax.jit

@@ -39,7 +39,7 @@ def load_encoder(
     return pkgutil.resolve_name(ENCODERS[str(name)])()
 
 
-def configured_encoder(config: EncoderConfig, cache_dir: Path | None) -> Encoder:
+def configured_encoder(config: EncoderConfig, cache_dir: str | Path | None) -> Encoder:
     """`load_encoder` of the one that `config` names."""
     precision = config.encoder_precision
     return load_encoder(str(config.encoder), config.layer, precision=precision, cache_dir=cache_dir)
@@ -56,7 +56,7 @@ def encode_corpus(
 
     Args:
         encoder: Any.
-        audio: Each recording, such as `Audio("name", [samples])`, or what `open_audio` gives.
+        audio: What `open_audio` gives, or an `Audio("name", [samples])` for each. Names differ.
         key: For K-means, which gives codes where the encoder has none.
         codes: How many it finds.
         on_frames: Called with each part as it is encoded.
@@ -64,10 +64,10 @@ def encode_corpus(
     Returns:
         The frames of each piece, with their codes and that piece.
     """
-    encoded = []
+    config, encoded = EncoderConfig(codes=codes), []
     for frames in encoder.encode_by_piece(audio):
         encoded.append(frames)
         on_frames(frames)
     if encoder.codebook_size:
         return encoded
-    return list(with_codes(encoded, fit_codebook(encoded, codes, key)))
+    return list(with_codes(encoded, fit_codebook(encoded, config.codes, key)))

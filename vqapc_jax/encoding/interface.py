@@ -77,10 +77,11 @@ class Encoder(abc.ABC):
     codebook_size: int | None = None  # unset where the frames have no codes
     features: FeatureConfig = FeatureConfig()  # of the pieces
     layer: int | None = None
-    trained_on_labels: bool = False  # where that is known
+    trained_on_labels: bool | None = None  # unset where that is not known
     quantised_by: VQAPC | None = None  # the model whose last quantiser reads these frames
     files: Mapping[str, Path] = {}  # those that decide the frames, apart from the audio
-    gives_pieces: ClassVar[bool] = False  # whether `encode` gives `Frames` piece by piece
+    # Whether the frames are a function of the log-Mel pieces, and `encode` gives them with those.
+    spectral: ClassVar[bool] = False
 
     @abc.abstractmethod
     def encode(self, audio: Iterable[Audio]) -> Iterator[Frames]:
@@ -102,13 +103,17 @@ class Encoder(abc.ABC):
 
         A recording without blocks has no pieces, and is given whole. Names must differ.
         """
-        if self.gives_pieces:
+        if self.spectral:
             yield from self.encode(audio)
             return
         copies: dict[str, Sequence[Piece]] = {}
 
         def with_pieces() -> Iterator[Audio]:
+            seen = set()
             for name, blocks in audio:
+                if name in seen:
+                    raise InputError(f"two recordings are named {name!r}")
+                seen.add(name)
                 if blocks is not None:
                     blocks, copy = itertools.tee(blocks)
                     copies[name] = list(stream_pieces(name, copy, self.features))
@@ -122,7 +127,9 @@ def join_frames(parts: Sequence[Frames]) -> Frames:
     """Consecutive frames of one recording as one."""
     hidden = np.concatenate([each.hidden for each in parts])
     codes = [each.codes for each in parts if each.codes is not None]
-    return Frames(*parts[0][:3], hidden, np.concatenate(codes) if codes else None)
+    return parts[0]._replace(
+        hidden=hidden, codes=np.concatenate(codes) if codes else None, piece=None
+    )
 
 
 def _divide(whole: Frames, pieces: Sequence[Piece] | None) -> Iterator[Frames]:

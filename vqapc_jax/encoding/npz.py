@@ -15,7 +15,7 @@ FORMAT_VERSION = 2
 
 
 def write_encoded(path: str | Path, parts: Iterable[Frames], encoder: Encoder) -> int:
-    """Write `hidden`, `codes`, the encoder's clock and `version`, and count the frames."""
+    """Write `hidden`, `codes`, what the encoder states, and `version`, and count the frames."""
     with (
         atomic_path(path) as scratch,
         # An array's header gives its length, which is known only after the last part.
@@ -38,7 +38,10 @@ def write_encoded(path: str | Path, parts: Iterable[Frames], encoder: Encoder) -
                 np.lib.format.write_array_header_1_0(member, header)
                 spool.seek(0)
                 shutil.copyfileobj(spool, member)
-        for name, value in (encoder.clock._asdict() | {"version": FORMAT_VERSION}).items():
+        notes = encoder.clock._asdict() | {"version": FORMAT_VERSION}
+        if encoder.trained_on_labels is not None:
+            notes["trained_on_labels"] = encoder.trained_on_labels
+        for name, value in notes.items():
             with archive.open(f"{name}.npy", "w") as member:
                 np.save(member, value)
     return frames

@@ -23,7 +23,7 @@ _DELTA = np.arange(-2, 3) / 10
 class SpectralEncoder(Encoder):
     """Has a frame for each 10 ms frame of each piece."""
 
-    clock, gives_pieces = LOG_MEL_CLOCK, True
+    clock, spectral, trained_on_labels = LOG_MEL_CLOCK, True, False
 
     @abc.abstractmethod
     def encode_pieces(self, pieces: Iterable[Piece]) -> Iterator[Frames]:

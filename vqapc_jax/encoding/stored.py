@@ -29,6 +29,7 @@ class _Arrays(NamedTuple):
     hidden: np.ndarray
     codes: np.ndarray | None
     clock: Clock | None
+    trained_on_labels: bool | None
 
 
 class _Summary(NamedTuple):
@@ -36,6 +37,7 @@ class _Summary(NamedTuple):
     size: int
     codes: int | None  # one more than the largest
     clock: Clock | None
+    trained_on_labels: bool | None
 
 
 def _load(path: Path) -> dict[str, np.ndarray]:
@@ -55,12 +57,13 @@ def _read(path: Path) -> _Arrays:
         if "hidden" not in arrays and len(arrays) != 1:
             raise InputError(f"has no array named `hidden`, among {', '.join(arrays) or 'none'}")
         hidden = arrays.get("hidden", next(iter(arrays.values())))
+        codes = arrays.get("codes")
         # A model's output often keeps its batch of one.
-        hidden = hidden[0] if hidden.ndim == 3 and len(hidden) == 1 else hidden
+        if hidden.ndim == 3 and len(hidden) == 1:
+            hidden, codes = hidden[0], None if codes is None else codes.ravel()
         if hidden.ndim != 2 or not hidden.shape[1] or hidden.dtype.kind != "f":
             found = f"{hidden.dtype} of shape {hidden.shape}"
             raise InputError(f"must hold floats of shape (frames, size), not {found}")
-        codes = arrays.get("codes")
         if codes is not None and (
             codes.shape != hidden.shape[:1]
             or codes.dtype.kind not in "iu"
@@ -75,7 +78,8 @@ def _read(path: Path) -> _Arrays:
             raise InputError("`version`, `frame_rate` and `offset_s` must be numbers") from None
         if version > FORMAT_VERSION:
             raise InputError(f"has version {version:g}, which needs a newer release")
-        return _Arrays(hidden, codes, clock or (LOG_MEL_CLOCK if version == 1 else None))
+        labelled = bool(arrays[key].any()) if (key := "trained_on_labels") in arrays else None
+        return _Arrays(hidden, codes, clock or (LOG_MEL_CLOCK if version == 1 else None), labelled)
 
 
 def _blocks(hidden: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
@@ -85,16 +89,16 @@ def _blocks(hidden: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
 
 
 def _summarise(path: Path) -> _Summary:
-    hidden, codes, clock = _read(path)
+    hidden, codes, clock, labelled = _read(path)
     if not all(np.isfinite(block).all() for _, block in _blocks(hidden)):
         raise InputError(f"{path}: holds values that are not finite")
     count = None if codes is None else int(codes.max(initial=0)) + 1
-    return _Summary(len(hidden), hidden.shape[1], count, clock)
+    return _Summary(len(hidden), hidden.shape[1], count, clock, labelled)
 
 
 def _choose_clock(stated: Clock | None, frame_rate: float | None) -> Clock:
-    if stated and frame_rate not in (None, stated.frame_rate):
-        raise InputError(f"its files state a frame_rate of {stated[0]:g}, not {frame_rate:g}")
+    if stated and frame_rate is not None and not np.isclose(frame_rate, rate := stated.frame_rate):
+        raise InputError(f"its files state a frame_rate of {rate:g}, not {frame_rate:g}")
     if not stated and frame_rate is None:
         raise InputError("its files state no frame_rate, so it must be given")
     clock, (lowest, highest) = stated or Clock(frame_rate or 0.0), FRAME_RATES
@@ -131,10 +135,13 @@ class StoredFeatures(Encoder):
                 raise InputError(f"{path}: has {sizes}; each array needs a row for each frame")
             if own.clock != first.clock:
                 raise InputError(f"{path}: does not state the same frame_rate as {model}")
+            if bool(own.codes) != bool(first.codes):
+                raise InputError(f"{path}: it and {model} must both have `codes`, or neither")
         with blaming(folder):
             self.clock, self.size = _choose_clock(first.clock, frame_rate), first.size
-        counts = [each.codes for each in self._summaries.values() if each.codes]
-        self.codebook_size = max(counts) if len(counts) == len(self.files) else None
+        self.codebook_size = max(each.codes or 0 for each in self._summaries.values()) or None
+        labelled = {each.trained_on_labels for each in self._summaries.values()}
+        self.trained_on_labels = True in labelled or (None if None in labelled else False)
 
     @property
     def durations_s(self) -> dict[str, float]:
@@ -150,7 +157,7 @@ class StoredFeatures(Encoder):
         frames, rate = self._summaries[name].frames, self.clock.frame_rate
         if abs(frames / rate - seconds) > _SLACK_S + _SLACK_FRAMES / rate + _SLACK_SHARE * seconds:
             raise InputError(
-                f"{self.files[name]}: its {frames} frames last {frames / rate:.2f} s at a "
+                f"{self.files[name]}: its {frames} rows last {frames / rate:.2f} s at a "
                 f"frame_rate of {rate:g}, and its audio lasts {seconds:.2f} s"
             )
 
@@ -160,13 +167,9 @@ class StoredFeatures(Encoder):
                 raise _lacking(self._folder, [name])
             if blocks is not None:
                 self.check_lasts(name, sum(map(len, blocks)) / SAMPLE_RATE)
-            hidden, codes, _ = _read(self.files[name])
+            hidden, codes, *_ = _read(self.files[name])
             for first, block in _blocks(hidden):
-                own = (
-                    codes[first:][: len(block)].astype(np.int32)
-                    if self.codebook_size and codes is not None
-                    else None
-                )
+                own = None if codes is None else codes[first:][: len(block)].astype(np.int32)
                 yield Frames(name, first, self.clock, block, own)
 
 

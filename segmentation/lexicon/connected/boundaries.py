@@ -69,6 +69,12 @@ def boundary_scores(axis: Axis, speech: Mask, dips: Cue | None, distilled: bool 
 
     Words start where syllables do. So where the surprise does not already follow the `dips` in
     loudness, the encoder knows little of words, and the dips are added.
+
+    Args:
+        axis: The frames.
+        speech: Those that are speech.
+        dips: The depth of the dip before each frame, in dB, where there is audio.
+        distilled: Whether both cues pass through `distil`.
     """
     refine = functools.partial(distil, axis) if distilled else _standardise
     scores = refine(surprise(axis, speech), speech)

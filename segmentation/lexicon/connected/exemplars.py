@@ -32,6 +32,15 @@ def cut_words(axis: Axis, speech: Spans, scores: np.ndarray, config: ConnectedCo
 
     Parts of words recur more than words do, so likeness cannot decide how many words there are. A
     price on each keeps their number.
+
+    Args:
+        axis: The frames.
+        speech: The spans of them to cut.
+        scores: `boundary_scores`, one for each frame.
+        config: The method's settings.
+
+    Returns:
+        The words, which tile `speech`.
     """
     edge, longest = map(axis.clock.frames, (_EDGE_S, _LONGEST_S))
     lattice = Lattice(speech, scores, edge, longest, height=_LOWEST_SCORE, distance=edge)

@@ -65,7 +65,7 @@ def find_words_in_frames(
         heard: `find_speech` of each one's piece, or None where there is no audio.
         config: The method's settings.
         apart: Whether the words are spoken apart, and so need no cutting. Unset, each recording's
-            pauses tell. Without audio they never are.
+            pauses tell.
         widen: Whether such words take in faint sound beside them.
 
     Returns:
@@ -75,19 +75,22 @@ def find_words_in_frames(
     if not any(map(len, rows)):
         return NO_WORDS
     axis, speech = make_axis(encoded, rows)
-    words: list[Interval] = []
-    spans, dips = join([]), None
+    dips = None
     if heard:
         acoustics = measure_acoustics([each.piece for each in encoded if each.piece], heard)
         separate = isolated.spoken_apart(acoustics, apart)
         spans, words = _separate_words(axis, acoustics, acoustics.speech[separate], widen)
-
         speech = speech[
             np.isin(axis.part_of(speech), acoustics.piece_of(acoustics.speech[~separate]))
         ]
         dips = _dips(axis, acoustics) if config.use_loudness else None
     else:
         speech = pauses.guess_speech(axis)
+        lengths = np.diff(speech)[:, 0] * LOG_MEL_CLOCK.frame_rate / axis.clock.frame_rate
+        # Guessed pauses are too rough to judge each recording by.
+        separate = isolated.mostly_short(np.zeros(len(speech), int), lengths, apart)
+        spans, speech = speech[separate], speech[~separate]
+        words = axis.intervals(spans)
     styles = {"isolated": len(words)}
     if len(speech):
         scores = boundary_scores(axis, axis.mask(speech), dips, config.distil_cues)

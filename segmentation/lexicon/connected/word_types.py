@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from segmentation.algorithms.chunks import cross_product, project, subsample
+from segmentation.algorithms.chunks import cross_product, project, subsample, unit_rows
 from segmentation.lexicon.clusters import by_size, link_by_average
 from segmentation.lexicon.connected.config import ConnectedConfig
 from vqapc_jax.core.batching import in_chunks
@@ -26,10 +26,6 @@ _NEAR_BEST, _NEAR_BEST_IN_METRIC = 0.95, 0.98
 _DISTANCES = np.arange(0.2, 0.91, 0.05)
 # Later samples' types are not offered to the remaining words, which keeps the cost linear.
 _OFFERED_SAMPLES = 16
-
-
-def _unit(vectors: Vectors) -> Vectors:
-    return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12)
 
 
 def _padded(vectors: Vectors) -> Array:
@@ -53,7 +49,7 @@ def learn_metric(vectors: Vectors, count: int) -> Vectors:
     variances, axes = np.linalg.eigh(cross_product(sample, sample))
     whitener = axes / np.sqrt(variances.clip(0) + variances.mean() + 1e-12)
     correlations, directions = np.linalg.eigh(whitener.T @ (shared + shared.T) @ whitener / 2)
-    return _unit(project(vectors, whitener @ directions * correlations.clip(0) ** 2))
+    return unit_rows(project(vectors, whitener @ directions * correlations.clip(0) ** 2))
 
 
 def silhouette(similarity: Float[np.ndarray, "words words"], labels: np.ndarray) -> float:
@@ -111,7 +107,7 @@ def find_types(
 
 def group_words(vectors: Vectors, config: ConnectedConfig) -> tuple[np.ndarray, Vectors]:
     """Each word's type, and the unit vectors by which the types were found."""
-    vectors = _unit(vectors - vectors.mean(axis=0))
+    vectors = unit_rows(vectors - vectors.mean(axis=0))
     labels = find_types(vectors, config.merge_distance)
     # The tokens in the sample, of the type of a typical word.
     tokens = np.median(np.bincount(labels)[labels]) * min(1, _SAMPLE / len(labels))

@@ -2,7 +2,7 @@
 
 import abc
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -46,6 +46,11 @@ class InputEncoder(abc.ABC):
         self, captions: Sequence[Caption], options: EncoderOptions, key: Array, progress: Progress
     ) -> None:
         """Set `settings`, `network` and `arrays`, which are saved with the model."""
+
+    def relocate(self, places: Mapping[str, Any]) -> None:
+        """Tell a loaded one where its frames are now, by fields of `EncoderConfig`."""
+        if places:
+            raise InputError(f"was trained without that {min(places)}, which would have no effect")
 
     def blank_network(self) -> nnx.Module | None:
         """One of the shape that `settings` give, for saved weights."""

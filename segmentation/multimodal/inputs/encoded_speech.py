@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Array
 from scipy import ndimage
 
+from segmentation.algorithms.chunks import unit_rows
 from segmentation.algorithms.components import Components, fit_components
 from segmentation.algorithms.spans import Spans, between
 from segmentation.multimodal import segments
@@ -32,7 +33,7 @@ def _pooled(caption: Caption, size: int, spans: Iterable[tuple[Frames, Spans]]) 
     for frames, own in spans:
         rows.append(segments.means(frames.hidden, own))
         times += [frames.interval(first, end, "")[1:3] for first, end in own]
-    start_s = caption.span[0] if caption.span and caption.audio else 0.0
+    start_s = caption.span[0] if caption.span else 0.0
     return Segments(np.concatenate(rows), start_s + np.reshape(times, (-1, 2)))
 
 
@@ -58,8 +59,8 @@ class FrameMeans(FromFrames):
     def _steps(self, frames: Frames) -> tuple[Frames, Spans]:
         width, step = map(frames.clock.frames, (_SMOOTHING_S, _STEP_S))
         hidden = ndimage.uniform_filter1d(Components(**self.arrays).of(frames.hidden), width | 1, 0)
-        hidden /= np.linalg.norm(hidden, axis=1, keepdims=True) + 1e-12
-        return frames._replace(hidden=hidden), between(np.r_[0 : len(hidden) : step, len(hidden)])
+        steps = between(np.r_[0 : len(hidden) : step, len(hidden)])
+        return frames._replace(hidden=unit_rows(hidden)), steps
 
     def encode(self, captions: Sequence[Caption], progress: Progress = silent) -> list[Segments]:
         by_caption = caption_frames(self.encoder(captions), captions, progress)

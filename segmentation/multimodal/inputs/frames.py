@@ -3,8 +3,9 @@
 import dataclasses
 import functools
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from flax import nnx
 from jaxtyping import Array
@@ -36,7 +37,11 @@ _SAMPLE_CAPTIONS, _TRAINING_CAPTIONS = 256, 4096
 
 
 class CaptionFeatures(Encoder):
-    """Stored features, named after the captions' audio files, or else after their ids."""
+    """Stored features for some captions, with `StoredFeatures`' `folder` and `frame_rate`.
+
+    An array is named after an audio file and covers all of it, or else after a caption's id and
+    covers its span.
+    """
 
     def __init__(self, folder: Path, frame_rate: float | None, captions: Sequence[Caption]) -> None:
         known = feature_files(folder)
@@ -48,12 +53,15 @@ class CaptionFeatures(Encoder):
         self._names = [c.audio.stem if self._by_file and c.audio else str(c.id) for c in captions]
         self._stored = stored = StoredFeatures(folder, frame_rate, self._names)
         self.clock, self.size, self.files = stored.clock, stored.size, stored.files
+        self.trained_on_labels = stored.trained_on_labels
         for caption, name in zip(captions, self._names, strict=True):
             if caption.audio:
                 start_s, end_s = (
                     (0, duration_s(caption.audio)) if self._by_file else span_of(caption)
                 )
                 stored.check_lasts(name, end_s - start_s)
+            elif caption.span:
+                stored.check_lasts(name, caption.span[1] - caption.span[0])
 
     def encode(self, audio: Iterable[Audio]) -> Iterator[Frames]:
         """Each is named by its caption's index."""
@@ -85,7 +93,7 @@ def _train_vqapc(
 
 
 def open_encoder(
-    config: EncoderConfig, captions: Sequence[Caption], cache_dir: Path | None = None
+    config: EncoderConfig, captions: Sequence[Caption], cache_dir: str | Path | None = None
 ) -> Encoder | None:
     """None for a VQ-APC, which is trained or loaded later."""
     if config.features:
@@ -120,6 +128,16 @@ class FromFrames(InputEncoder):
             "encoder": str(Path(str(config.encoder)).resolve()) if local else config.encoder,
             "features": config.features and str(Path(config.features).resolve()),
         }
+
+    def relocate(self, places: Mapping[str, Any]) -> None:
+        saved = self.config
+        if saved.features and "features" not in places:
+            # Ids recur between files, so the saved folder would give other captions' frames.
+            raise InputError("was trained on stored features, so the new captions' must be given")
+        if saved.is_vqapc or places.get("encoder") == VQAPC_NAME:
+            super().relocate(places)
+        elif places:
+            self.choose(dataclasses.replace(saved, **places))
 
     def check_training(self, captions: Sequence[Caption], options: EncoderOptions) -> None:
         if options.inputs.checkpoint and not options.encoder.is_vqapc:

@@ -10,6 +10,7 @@ import jax
 import numpy as np
 import safetensors.numpy
 
+from segmentation.algorithms.chunks import unit_rows
 from segmentation.multimodal.captions import Caption, Region
 from segmentation.multimodal.config import EncoderOptions
 from segmentation.multimodal.inputs.base import InputEncoder, number, read_array, vocabulary
@@ -92,7 +93,7 @@ class ResNetVectors(_Vectors):
             while some := dict(itertools.islice(cropped, _BATCH)):
                 batch[: len(some)] = list(map(np.asarray, some.values()))
                 rows = np.asarray(embed(network, batch))
-                rows = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
+                rows = unit_rows(rows)
                 vectors.update(zip(some, rows, strict=False))
                 advance(len(some) / total)
         return [Segments(np.array([vectors[r] for r in each.regions or ()])) for each in captions]

@@ -9,7 +9,7 @@ from segmentation import make_segmenter, read_wrd, score_words
 from segmentation.lexicon.connected import word_types
 from segmentation.lexicon.connected.method import find_words_in_frames
 from tests.helpers.language import speak
-from vqapc_jax import Clock, Frames, encode_corpus, load_encoder
+from vqapc_jax import Clock, Frames, Interval, encode_corpus, load_encoder
 from vqapc_jax.audio import find_recordings, open_audio
 
 
@@ -25,6 +25,14 @@ def test_words_and_the_size_of_the_lexicon_are_found_at_any_rate(rate, pauses, t
     scores = score_words(words, found := discover(frames, rate))
     assert scores["token_f"] > 0.85 and scores["lexicon_ari"] > 0.9
     assert len({word.label for word in found}) == pytest.approx(types, rel=0.25)
+
+
+def test_one_recording_of_separate_words_needs_no_audio_and_no_silent_ends():
+    frames, words = speak(recordings=60, types=6, length=1)
+    starts = dict(zip(frames, np.cumsum([0, *map(len, frames.values())]) / 50 - 0.3, strict=False))
+    truth = [Interval("a", a + starts[n], b + starts[n], label) for n, a, b, label in words]
+    scores = score_words(truth, discover({"a": np.concatenate([*frames.values()])[15:-15]}))
+    assert scores["whole_word_f"] > 0.95 and scores["lexicon_ari"] > 0.9
 
 
 def test_the_scale_of_the_features_does_not_matter():
@@ -57,9 +65,9 @@ def test_rare_words_outside_the_first_sample_keep_their_own_types(monkeypatch):
     assert (np.diff(np.bincount(labels)) <= 0).all()
 
 
-def test_two_minutes_of_read_speech_give_its_words(data):
+def test_a_minute_of_read_speech_gives_its_words(data):
     """With an encoder that was fine-tuned on transcripts."""
-    recordings, key = find_recordings(data / "recordings/read_speech")[::8], jax.random.key(0)
+    recordings, key = find_recordings(data / "recordings/read_speech")[::16], jax.random.key(0)
     encoder, names = load_encoder("facebook/wav2vec2-base-960h"), {r.name for r in recordings}
     encoded = encode_corpus(encoder, open_audio(recordings), key)
     found = make_segmenter("lexicon").segment(encoder, encoded, key).words

@@ -13,6 +13,7 @@ from segmentation.lexicon.clusters import cluster
 from segmentation.lexicon.isolated import widen
 from segmentation.lexicon.lattice import LONGEST_WORD, Lattice
 from segmentation.lexicon.neighbours import recurrence
+from segmentation.lexicon.recurrence import _embed
 from segmentation.lexicon.similarity import dtw_similarity
 from tests.helpers.signals import language
 from vqapc_jax.features import Piece
@@ -52,7 +53,7 @@ def test_a_span_recurs_only_elsewhere_and_not_in_itself():
     spectrum = np.random.default_rng(0).normal(size=(300, 40)).astype(np.float32)
     spectrum[100:130] = spectrum[:30]
     spans = np.array([[0, 30], [100, 130], [200, 230], [200, 231]])
-    repeated, _, unique, _ = recurrence(jnp.asarray(spectrum), spans, spans, 1)
+    repeated, _, unique, _ = recurrence(_embed, jnp.asarray(spectrum), spans, spans, 1)
     assert repeated == pytest.approx(1, abs=1e-4) and unique < 0.5
 
 

@@ -101,6 +101,6 @@ def test_scores_depend_on_neither_order_nor_the_names_of_clusters(reference, fou
     scores = score_words(reference, found)
     renamed = [segment._replace(label=segment.label * 2) for segment in reversed(found)]
     assert score_words(reference[::-1], renamed) == pytest.approx(scores)
-    assert all(0 <= value <= 1 for name, value in scores.items() if name.endswith("_f"))
+    assert all(0 <= (value or 0) <= 1 for name, value in scores.items() if name.endswith("_f"))
     perfect = score_words(reference, reference)
     assert perfect["whole_word_f"] == perfect["boundary_f"] == perfect["r_value"] == 1

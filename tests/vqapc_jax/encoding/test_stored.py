@@ -47,6 +47,7 @@ def test_arrays_as_users_save_them_give_the_same_frames(tmp_path, save):
         ({"hidden": np.array([None])}, "not a NumPy file of numbers"),
         ({"x": HIDDEN, "y": HIDDEN}, "no array named `hidden`, among x, y"),
         ({"hidden": HIDDEN, "codes": np.arange(59)}, "`codes` must be"),
+        ({"hidden": HIDDEN, "codes": np.arange(60)}, "both have `codes`"),
         ({"hidden": HIDDEN, "frame_rate": 25}, "same frame_rate"),
         ({"hidden": HIDDEN, "version": 3}, "newer release"),
     ],
@@ -56,6 +57,17 @@ def test_a_bad_file_is_named(tmp_path, arrays, message):
     np.savez(tmp_path / "b.npz", **arrays)
     with pytest.raises(InputError, match=rf"b\.npz: .*{message}"):
         read(tmp_path)
+
+
+def test_a_batch_of_one_keeps_its_codes_and_a_float32_rate_is_the_same_rate(tmp_path):
+    np.savez(tmp_path / "a", hidden=HIDDEN[None], codes=[range(60)], frame_rate=np.float32(49.95))
+    assert read(tmp_path, 49.95)[0].codes.tolist() == [*range(60)]
+
+
+def test_two_recordings_of_one_name_are_not_joined(tmp_path):
+    np.save(tmp_path / "a.npy", HIDDEN)
+    with pytest.raises(InputError, match="two recordings are named 'a'"):
+        encode_corpus(StoredFeatures(tmp_path, 50), [Audio("a", None)] * 2, jax.random.key(0))
 
 
 def test_a_rate_or_a_name_that_cannot_be_right_is_refused(tmp_path):

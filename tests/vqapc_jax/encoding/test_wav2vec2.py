@@ -46,7 +46,8 @@ def test_each_architecture_gives_transformers_states(tmp_path, kind, layer, opti
     model = save_tiny(tmp_path, kind, **options)
     for clip, found in zip(CLIPS, ours(tmp_path, layer=layer), strict=True):
         np.testing.assert_allclose(found, their_states(model, tmp_path, clip)[layer], atol=2e-4)
-    assert load_encoder(tmp_path).trained_on_labels == (options.get("head") == "ForCTC")
+    labelled = {"ForCTC": True, "ForPreTraining": False}.get(options.get("head"))
+    assert load_encoder(tmp_path).trained_on_labels is labelled
 
 
 def test_real_weights_give_transformers_states(data):

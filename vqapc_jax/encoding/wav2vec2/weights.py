@@ -48,7 +48,7 @@ _NAMES = {
 class ModelFiles(NamedTuple):
     sizes: Architecture
     normalises: bool  # whether samples are brought to zero mean and unit variance first
-    trained_on_labels: bool  # as far as its head shows
+    trained_on_labels: bool | None  # as far as its head shows
     configs: list[Path]
     weights: list[Path]
 
@@ -79,8 +79,8 @@ def find_model(model: str | Path) -> ModelFiles:
         sizes = Architecture(**{key: given[key] for key in Architecture._fields if key in given})
     # Only HuBERT reads this key, which others' files may hold all the same.
     sizes = sizes if kind == "hubert" else sizes._replace(feat_proj_layer_norm=True)
-    heads = config.get("architectures") or ()
-    labelled = any(re.search("For(?!PreTraining)", str(head)) for head in heads)
+    head = re.search(r"For(\w+)", str(config.get("architectures")))
+    labelled = head[1] != "PreTraining" if head else None
     return ModelFiles(sizes, config.get("do_normalize", True), labelled, configs, shards)
 
 
