@@ -23,7 +23,7 @@ _SAMPLE = 4096
 _NEIGHBOURS, _FREQUENT = 30, 20
 # The silhouette has a broad peak, on whose near side rare words stay apart.
 _NEAR_BEST, _NEAR_BEST_IN_METRIC = 0.95, 0.98
-_DISTANCES = np.arange(0.2, 0.91, 0.05)
+_DISTANCES, _CENTROID_SHARE = np.arange(0.2, 0.91, 0.05), 0.55
 # Later samples' types are not offered to the remaining words, which keeps the cost linear.
 _OFFERED_SAMPLES = 16
 
@@ -71,13 +71,31 @@ def _best_type(vectors: Array, means: Array) -> Array:
     return jnp.column_stack([similarity.argmax(axis=1), similarity.max(axis=1)])
 
 
+def _merge_centroids(vectors: Vectors, labels: np.ndarray, distance: float) -> np.ndarray:
+    """Merge the largest types while their centroids are mutual nearest neighbours that near.
+
+    A frequent word's tokens are varied enough to be split, but centroids lack that noise.
+    """
+    while True:
+        labels = by_size(np.unique_inverse(labels)[1])
+        centroids = unit_rows(cluster_sums(vectors, labels)[:_SAMPLE])
+        distances, own = 1 - project(centroids, centroids.T), np.arange(len(centroids))
+        distances[own, own] = np.inf
+        nearest = distances.argmin(axis=1)
+        merging = (nearest[nearest] == own) & (nearest < own) & (distances.min(axis=1) <= distance)
+        if not merging.any():
+            return labels
+        labels = np.r_[np.where(merging, nearest, own), len(own) : labels.max() + 1][labels]
+
+
 def find_types(
     vectors: Vectors, distance: float | None = None, near_best: float = _NEAR_BEST
 ) -> Int[np.ndarray, " words"]:
     """Merge unit vectors by average linkage, and number the types from the largest down.
 
     A sample is merged first. Other words join its types by the same rule, and those that fit none
-    make the next sample, so a rare word keeps a type of its own.
+    make the next sample, so a rare word keeps a type of its own. Last, types merge whose
+    centroids are much nearer than that distance.
 
     Args:
         vectors: One for each word.
@@ -102,7 +120,7 @@ def find_types(
             types, closeness = in_chunks(best, vectors[rest]).T
             fits = (1 - closeness <= distance) & (types < len(means))
             labels[rest[fits]] = first + types[fits]
-    return by_size(labels)
+    return _merge_centroids(vectors, labels, _CENTROID_SHARE * (distance or 0))
 
 
 def group_words(vectors: Vectors, config: ConnectedConfig) -> tuple[np.ndarray, Vectors]:

@@ -6,6 +6,7 @@ import pytest
 from sklearn import metrics
 
 from segmentation import make_segmenter, read_wrd, score_words
+from segmentation.lexicon.clusters import link_by_average
 from segmentation.lexicon.connected import word_types
 from segmentation.lexicon.connected.method import find_words_in_frames
 from tests.helpers.language import speak
@@ -63,6 +64,16 @@ def test_rare_words_outside_the_first_sample_keep_their_own_types(monkeypatch):
     labels = word_types.find_types(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
     assert metrics.adjusted_rand_score(truth, labels) == 1
     assert (np.diff(np.bincount(labels)) <= 0).all()
+
+
+def test_a_frequent_word_is_not_split_by_its_noise_while_rare_ones_stay_apart():
+    rng = np.random.default_rng(0)
+    truth = np.r_[rng.integers(2, size=400), np.arange(2, 42)]
+    vectors = (rng.normal(size=(42, 200))[truth] + rng.normal(size=(440, 200))).astype("f4")
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    assert metrics.adjusted_rand_score(truth, word_types.find_types(vectors, 0.48)) > 0.9
+    linked = link_by_average(vectors @ vectors.T)(0.48)
+    assert metrics.adjusted_rand_score(truth, linked) < 0.7
 
 
 def test_a_minute_of_read_speech_gives_its_words(data):
