@@ -6,6 +6,7 @@ from typing import NamedTuple
 from vqapc_jax.config import EncoderConfig
 from vqapc_jax.core import Config, setting
 
+KERNEL_RATE = 0.1
 _KERNELS = ("gaussian", "mlp")
 # Each is an `InputEncoder` in `inputs/`.
 SPEECH = {
@@ -43,9 +44,10 @@ class GroundingConfig(Config):
     )
     visual_kernel: str = setting("gaussian", "From a region to its concept.", choices=_KERNELS)
     acoustic_kernel: str = setting("gaussian", "From a segment to its phone.", choices=_KERNELS)
-    kernel_rate: float = setting(
-        0.1,
-        "Adam's learning rate for both kernels, summed over an iteration. With 0 they stay.",
+    kernel_rate: float | None = setting(
+        None,
+        "Adam's learning rate for both kernels, summed over an iteration. With 0 they stay. "
+        f"Unset, {KERNEL_RATE}, or more for frames.",
         at_least=0,
         at_most=10,
     )

@@ -13,7 +13,7 @@ from jaxtyping import Array, Key
 from segmentation.algorithms.fitting import replace_params
 from segmentation.multimodal import kernels, tables
 from segmentation.multimodal.batches import Batch, Pair, content_order, make_batches, usable
-from segmentation.multimodal.config import GroundingConfig
+from segmentation.multimodal.config import KERNEL_RATE, GroundingConfig
 from segmentation.multimodal.model import Inputs, Model, Tables, apply_kernels, log_likelihood
 from vqapc_jax.core import InputError
 from vqapc_jax.core.devices import FULL_PRECISION
@@ -94,7 +94,7 @@ def _m_step(
 
 
 def em_iteration(
-    training: Training, batches: Sequence[Batch], kernel_rate: float = GroundingConfig.kernel_rate
+    training: Training, batches: Sequence[Batch], kernel_rate: float = KERNEL_RATE
 ) -> Training:
     """One pass over the captions. The kernels move after each batch, and the tables at the end."""
     model, optimizer, done, _ = training
@@ -189,7 +189,8 @@ def train(
     training = start_training(pairs, config, key, visual=visual, acoustic=acoustic)
     batches, _ = make_batches(pairs)
     for _ in range(config.iterations):
-        training = em_iteration(training, batches, config.kernel_rate)
+        rate = KERNEL_RATE if config.kernel_rate is None else config.kernel_rate
+        training = em_iteration(training, batches, rate)
         if not np.isfinite(mean := float(training.log_likelihood)):
             raise InputError(
                 "the likelihood is not finite; scale the features or lower kernel_rate"

@@ -235,6 +235,7 @@ def train_grounder(
 
 
 def scaled_for(config: GroundingConfig, speech: InputEncoder) -> GroundingConfig:
-    """With that kind's `acoustic_scale`, unless it has one."""
+    """With that kind's `acoustic_scale` and `kernel_rate`, where it has none."""
     scale = config.acoustic_scale or speech.acoustic_scale
-    return dataclasses.replace(config, acoustic_scale=scale)
+    rate = speech.kernel_rate if config.kernel_rate is None else config.kernel_rate
+    return dataclasses.replace(config, acoustic_scale=scale, kernel_rate=rate)

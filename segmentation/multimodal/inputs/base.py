@@ -11,7 +11,7 @@ from flax import nnx
 from jaxtyping import Array
 
 from segmentation.multimodal.captions import Caption
-from segmentation.multimodal.config import EncoderOptions
+from segmentation.multimodal.config import KERNEL_RATE, EncoderOptions
 from segmentation.multimodal.segments import Segments
 from vqapc_jax.core import InputError
 from vqapc_jax.core.errors import reading_file
@@ -32,7 +32,9 @@ class InputEncoder(abc.ABC):
 
     needs: ClassVar[tuple[str, ...]] = ()  # the fields that every caption must have
     reads: ClassVar[tuple[str, ...]] = ()  # the settings that name files for it
+    # For the fields of `GroundingConfig` that are unset.
     acoustic_scale: ClassVar[float] = 1.0
+    kernel_rate: ClassVar[float] = KERNEL_RATE
 
     @classmethod
     def lack(cls, caption: Caption) -> str | None:

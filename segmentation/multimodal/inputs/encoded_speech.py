@@ -45,6 +45,7 @@ class FrameMeans(FromFrames):
 
     # Each of an encoder's frames has heard much of its word.
     acoustic_scale = 0.15
+    kernel_rate = 0.5
 
     def fit(
         self, captions: Sequence[Caption], options: EncoderOptions, key: Array, progress: Progress
