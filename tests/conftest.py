@@ -47,6 +47,7 @@ GROUPS = [
     ),
     ("tests/rl/explorer/", "tests/rl/sweep/"),
     ("tests/launch/test_sweep.py", "tests/launch/experiments/"),
+    ("tests/launch/test_encoders.py", "tests/segmentation/connected/"),
     ("tests/rl/environment/",),
     ("tests/vqapc_jax/model/",),
 ]

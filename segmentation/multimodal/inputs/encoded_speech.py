@@ -40,7 +40,7 @@ def _pooled(caption: Caption, size: int, spans: Iterable[tuple[Frames, Spans]]) 
 class FrameMeans(FromFrames):
     """Even steps, each the direction of the frames' principal components around it.
 
-    Pauses are kept. The null concept takes them, and VAD would also drop the faint ends of words.
+    Pauses are kept, since VAD would also drop the faint ends of words. Words take them in.
     """
 
     # Each of an encoder's frames has heard much of its word.
