@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
-from vqapc_jax.core.devices import FULL_PRECISION, full_matmul
+from vqapc_jax.core.devices import FULL_PRECISION, fastest_precision, full_matmul
 from vqapc_jax.core.timebase import WINDOW_SAMPLES
 from vqapc_jax.log_mel import windows
 
@@ -40,12 +40,12 @@ def spectrogram(
 
 
 def for_speed(weights: Weights) -> Weights:
-    """The matrices that every frame meets become bfloat16, at half the cost. Sums stay float32."""
+    """The matrices that every frame meets take the faster precision. Sums stay float32."""
 
     def cast(path: Any, weight: Array) -> Array:
         name = jax.tree_util.keystr(path, simple=True, separator=".")
         rounded = weight.ndim == 2 and _OF_EVERY_FRAME.match(name)
-        return weight.astype(jnp.bfloat16 if rounded else jnp.float32)
+        return weight.astype(fastest_precision() if rounded else jnp.float32)
 
     return jax.tree.map_with_path(cast, weights)
 

@@ -143,3 +143,10 @@ def test_offline_listeners_open_no_socket_even_when_keys_are_set(monkeypatch):
 def test_a_listener_refuses_an_array_that_is_not_mono_floats(clip, unchecked_shapes):
     with pytest.raises(InputError, match="one-dimensional float"):
         pcm16(clip)
+
+
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_whisper_is_rounded_only_where_that_is_faster(monkeypatch, precision):
+    monkeypatch.setattr(network, "fastest_precision", lambda: precision)
+    weights = network.for_speed({"encoder": {"layers": jnp.ones((2, 2), "float16")}})
+    assert weights["encoder"]["layers"].dtype == precision
