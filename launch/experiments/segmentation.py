@@ -31,6 +31,7 @@ from vqapc_jax.core import Config, InputError, setting
 from vqapc_jax.encoding.interface import Encoder, Frames
 from vqapc_jax.encoding.spectral import VQAPCEncoder
 from vqapc_jax.model import ModelConfig
+from vqapc_jax.training.trainer import code_usage
 
 _METHODS = "ag", "tp", "eskmeans"
 
@@ -121,7 +122,8 @@ class SegmentationTables(Experiment):
         stage.recipe = recipe._replace(model=dataclasses.replace(recipe.model, codebook_size=size))
         encoder = VQAPCEncoder(stage.model(folder), recipe.features)
         encoded = list(encoder.encode(open_audio(stage.recordings)))
-        folder.metrics["codes_used"] = len({code for each in encoded for code in each.need_codes()})
+        counts = np.bincount(np.concatenate([each.need_codes() for each in encoded]))
+        folder.metrics["codes_used"] = code_usage(counts).codes_used
         return encoder, encoded
 
     def _try(

@@ -63,7 +63,6 @@ class RecurringWords:
     def _priors(self) -> Float[np.ndarray, " spans"]:
         """A word starts in a dip, and holds a vowel about as loud as any near."""
         acoustics, spans = self._acoustics, self._lattice.spans
-
         vowel = smooth(acoustics.vowel_db, 2)
         relative = np.append(vowel - ndimage.maximum_filter1d(vowel, to_frames(0.5)), 0)
         loudest = np.maximum.reduceat(relative, spans.ravel())[::2]

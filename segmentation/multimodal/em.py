@@ -188,8 +188,8 @@ def train(
     """
     training = start_training(pairs, config, key, visual=visual, acoustic=acoustic)
     batches, _ = make_batches(pairs)
+    rate = KERNEL_RATE if config.kernel_rate is None else config.kernel_rate
     for _ in range(config.iterations):
-        rate = KERNEL_RATE if config.kernel_rate is None else config.kernel_rate
         training = em_iteration(training, batches, rate)
         if not np.isfinite(mean := float(training.log_likelihood)):
             raise InputError(

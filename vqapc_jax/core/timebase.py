@@ -10,9 +10,9 @@ SHIFT_SAMPLES = 160
 FRAMES_PER_SECOND = SAMPLE_RATE // SHIFT_SAMPLES
 
 
-def count_frames(samples: int, width: int = WINDOW_SAMPLES) -> int:
+def count_frames(samples: int, width: int = WINDOW_SAMPLES, hop: int = SHIFT_SAMPLES) -> int:
     """How many whole windows fit in a signal."""
-    return max(0, 1 + (samples - width) // SHIFT_SAMPLES)
+    return max(0, 1 + (samples - width) // hop)
 
 
 def to_frames(seconds: float) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 
 from vqapc_jax.config import FeatureConfig
 from vqapc_jax.core import blaming
-from vqapc_jax.core.timebase import SHIFT_SAMPLES, to_frames
+from vqapc_jax.core.timebase import SHIFT_SAMPLES, count_frames, to_frames
 from vqapc_jax.encoding.interface import Audio, need_samples
 from vqapc_jax.encoding.wav2vec2.network import Architecture
 from vqapc_jax.features.pieces import stream_pieces
@@ -42,7 +42,7 @@ def _windows(name: str, blocks: Iterable[np.ndarray], sizes: Architecture) -> It
     most = (LONGEST - 1) * sizes.hop + sizes.width
 
     def frames_in(samples: np.ndarray) -> int:
-        return max(0, 1 + (len(samples) - sizes.width) // sizes.hop)
+        return count_frames(len(samples), sizes.width, sizes.hop)
 
     def take(frames: int, context: int = 0) -> Window:
         nonlocal pending, first, skipped
